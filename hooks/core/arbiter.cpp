@@ -1,0 +1,348 @@
+#include "arbiter.h"
+
+#include <algorithm>
+
+namespace pacue {
+namespace {
+
+constexpr Ns kLookEvery = kMs;  // how stale the view may be while nothing holds this seat
+constexpr Ns kLongestSleep = 25 * kMs;
+constexpr Ns kLooseBound = 50 * kMs;  // queued work that a focus change may have to wait behind
+constexpr Ns kTightBound = 500 * kUs;
+constexpr Ns kLooseBatch = kMs;
+constexpr Ns kTightBatch = 200 * kUs;
+constexpr Ns kShortestSlice = 150 * kUs;
+constexpr Ns kLongestSlice = 4 * kMs;  // below others, whose frames may come early
+constexpr Ns kStall = 250 * kMs;       // work this late may be waiting for later work
+
+Verdict wait(Ns until, Ns now) {
+  return {Verdict::Kind::kWait, 0, 0, std::min(until, now + kLongestSleep)};
+}
+
+}  // namespace
+
+void Arbiter::arrive(Ns now) {
+  busy_ns_ += flight_.settle(now, false);
+  const Ns gap = flight_.tickets() != 0 ? 0 : std::max<Ns>(0, now - flight_.end(now));
+  cadence_.arrive(now, gap);
+  was_idle_ = was_idle_ || (gap > 2 * kTurn && !self_.waiting);
+  ++launches_;
+}
+
+Verdict Arbiter::ask(const Launch& launch, Ns now) {
+  if (holding_since_ != 0) held_ns_ += now - std::exchange(holding_since_, 0);
+  const Verdict verdict = decide(launch, now);
+  publish(now);
+  return verdict;
+}
+
+void Arbiter::look_around(Ns now) {
+  const Order order = board_.order(board_.seat);
+  const bool same_level = order.level == self_.order.level;
+  self_.order = order;
+  self_.seat = board_.seat;
+  managed_ = order.app != 0 && order.weight > 0 && board_.in_force(now);
+  rivals_.survey(board_, order, now);
+  self_.follows =
+      managed_ && order.exempt == 0 && (rivals_.above() || rivals_.beside() || order.cycle_ns > 0);
+  next_look_ = now + kLookEvery;
+
+  const bool sharing = self_.follows && rivals_.least_served() != kForever;
+  if (sharing && !(sharing_ && same_level)) share_.join(rivals_.least_served());
+  if (sharing) share_.bound(rivals_.least_served(), std::exchange(was_idle_, false), order.weight);
+  sharing_ = sharing;
+  self_.served = share_.served();
+}
+
+Verdict Arbiter::decide(const Launch& launch, Ns now) {
+  if (self_.follows || now >= next_look_) look_around(now);
+  self_.waiting = false;
+  yielding_ = false;
+  const Order& order = self_.order;
+  const Ns elapsed = std::min(now - std::exchange(accrued_at_, now), 10 * kSecond);
+  limit_.accrue(elapsed, managed_ ? order.limit : 0);
+  if (const Ns rest = limit_.rest(order.limit)) return hold(now + rest, now);
+
+  if (self_.follows) {
+    const Rate& rate = costs_[launch.key];
+    const Ns cost = rate.known() ? rate.cautious(launch.items) : 0;
+    const bool below = rivals_.above() || order.cycle_ns > 0;
+    if (launch.granule == Launch::kUndecided && cost > (below ? 2 * kShortestSlice : 2 * kTurn)) {
+      return {Verdict::Kind::kDecideGranule};
+    }
+    const bool slices = launch.granule != Launch::kUndecided && launch.granule < launch.items;
+    self_.need =
+        slices ? std::min(cost, std::max(kShortestSlice, rate.cautious(launch.granule))) : cost;
+    floor_.accrue(now, elapsed, below ? order.floor : 0, self_.need);
+    self_.starved_since = floor_.starved_since();
+    return follow(launch, now);
+  }
+
+  self_.starved_since = 0;
+  if (managed_ && order.exempt == 0 && flight_.tickets() >= 2 && flight_.queued() > kLooseBound &&
+      !may_queue(launch, now)) {
+    return wait(stalls_at(launch), now);
+  }
+  return go(launch, launch.items, now);
+}
+
+Verdict Arbiter::follow(const Launch& launch, Ns now) {
+  const uint64_t lease = board_.lease();
+  const bool flying = flight_.tickets() != 0;
+  const bool stalled = flying && (stall_passes_ != 0 || now >= stalls_at(launch));
+  const Window window = rivals_.window(self_, self_, now);
+  const Ns backlog = stalled ? 0 : std::max<Ns>(0, flight_.end(now) - now);
+
+  self_.waiting = true;
+  if (!window.admits(self_.need)) {
+    if (window.opens == 0 && launch.whole != Whole::kNoReason) {
+      whole_ = launch.whole;
+      whole_at_ = now;
+    }
+    // Nobody announces the end of a long wait that only seems near, so look less and less often.
+    const Ns patience = window.paced || self_.order.cycle_ns > 0
+                            ? 0
+                            : std::min((now - flight_.end(now)) / 8, 10 * kMs);
+    const Ns cycle = self_.order.cycle_ns;
+    const Ns retry = cycle > 0 ? now - now % cycle + cycle : now + kLongestSleep;
+    yielding_ = true;
+    return hold(std::max(window.opens != 0 ? window.opens : retry, now + patience), now);
+  }
+  if (const Ns until = wait_for_turn(lease, now)) return hold(until, now);
+
+  uint64_t items = launch.items;
+  if (!stalled || !may_queue(launch, now)) {
+    items = fit(launch, window, backlog);
+    const bool guess = !costs_[launch.key].known();
+    if (flying && (items != launch.items || guess || flight_.queued() > kTightBound ||
+                   flight_.oldest().guessed)) {
+      // A slice waits for the one before, whose time then sizes it.
+      return wait(stalls_at(launch), now);
+    }
+    if (items == 0) return wait(now + backlog, now);
+  }
+
+  if (Board::holder(lease) != board_.seat || self_.busy_until <= now) {
+    // Claim first, so that whoever sees the lease taken also sees that it is in use.
+    store(board_.own().follows, 1);
+    store(board_.own().busy_until, std::max(self_.busy_until, now + kShortGrace));
+    if (!board_.take(lease)) return wait(now, now);
+  }
+  self_.waiting = false;
+  return go(launch, items, now);
+}
+
+// How many items to launch behind `backlog`; 0 if the backlog has to end first.
+uint64_t Arbiter::fit(const Launch& launch, const Window& window, Ns backlog) {
+  const Rate& rate = costs_[launch.key];
+  if (!rate.known()) return launch.items;
+  const Ns cost = rate.cautious(launch.items);
+  Ns room = window.length - backlog;
+  if (self_.starved_since != 0) room = window.forced ? floor_.credit() : std::min(room, kTurn);
+  if (self_.need >= cost)
+    return window.forced || cost <= std::max(room, window.stretch - backlog) ? launch.items : 0;
+
+  const bool below = window.length != kForever && !window.forced;
+  const Ns longest = below ? kLongestSlice : kTurn;
+  if (cost <= std::min(room, longest + longest / 2)) return launch.items;
+  // Aim short of the end of a long gap, and let a small last slice take up the error.
+  const Ns aim =
+      below && room > kBurst ? std::min(room - room / 6, longest) : std::min(room, longest);
+  if (backlog > 0 && aim < self_.need) return 0;
+  const uint64_t granules = rate.items_within(std::max(aim, self_.need)) / launch.granule;
+  const uint64_t items = std::max<uint64_t>(granules, 1) * launch.granule;
+  return items + launch.granule > launch.items ? launch.items : items;
+}
+
+// When to look again, or 0 if it is this seat's turn.
+Ns Arbiter::wait_for_turn(uint64_t lease, Ns now) {
+  const Rival* next = rivals_.next(self_, now);
+  const bool holder = Board::holder(lease) == board_.seat && self_.busy_until > now;
+  if (next != nullptr && (holder ? should_yield(*next) : Rivals::precedes(*next, self_))) {
+    yielding_ = true;
+    const Rival* other = rivals_.find(Board::holder(lease));
+    const bool taken = other != nullptr && other->follows && other->busy_until > now;
+    if (!taken && flight_.tickets() == 0) summons_ = next->seat;
+    return now + kLongestSleep;
+  }
+  const Rival* other = rivals_.find(Board::holder(lease));
+  if (other == nullptr || !other->follows) return 0;
+  // A long kernel is not started the moment that somebody with a better claim draws breath.
+  const Ns courtesy = Rivals::precedes(*other, self_) ? std::min(self_.need / 50, 4 * kMs) : 0;
+  const Ns free_at = other->busy_until + courtesy;
+  if (free_at <= now) return 0;
+  yielding_ = true;
+  return std::max(free_at, now + std::min((now - flight_.end(now)) / 8, 2 * kMs));
+}
+
+bool Arbiter::should_yield(const Rival& to) const {
+  Rival favoured = self_;
+  favoured.served -= scale(kTurn / 2, 1 / self_.order.weight);
+  return Rivals::precedes(to, favoured);
+}
+
+Ns Arbiter::stalls_at(const Launch& launch) const {
+  const Ns estimate = flight_.oldest().estimate;
+  return std::max(flight_.oldest_start() + 3 * estimate, stalled_at_) +
+         (launch.impatient ? kMs : kStall);
+}
+
+// Whether to add to work in flight that the launch would otherwise wait for. Each stall lets the
+// flight double, so that a chain of dependent work gets through and a slow kernel lets little in.
+bool Arbiter::may_queue(const Launch& launch, Ns now) {
+  if (now >= stalls_at(launch)) {
+    stalled_at_ = now;
+    stall_passes_ = flight_.tickets();
+  }
+  return stall_passes_ != 0;
+}
+
+Verdict Arbiter::hold(Ns until, Ns now) {
+  held_at_ = holding_since_ = now;
+  return wait(until, now);
+}
+
+Verdict Arbiter::go(const Launch& launch, uint64_t items, Ns now) {
+  const Rate& rate = costs_[launch.key];
+  const Ns estimate = rate.typical(items);
+  const bool slice = launch.sliced || items != launch.items;
+  const bool from_floor = self_.starved_since != 0;
+  if (flight_.tickets() == 0) unleased_mark_ = rivals_.unleased_time();
+
+  Batch& batch = flight_.add({launch.key, items, estimate}, now);
+  batch.guessed = !rate.known();
+  batch.from_floor = from_floor;
+  // The time of a tiny slice is mostly the latency of its launch.
+  batch.teaches = !slice || estimate > 2 * kShortestSlice;
+  charge(estimate, from_floor);
+  slices_ += slice ? 1 : 0;
+
+  const Ns batch_length = self_.follows || rivals_.below() ? kTightBatch : kLooseBatch;
+  Ticket ticket = 0;
+  if (batch.guessed || slice || doubtful_ || flight_.unsampled() >= batch_length) {
+    ticket = flight_.close();
+    doubtful_ = false;
+    if (stall_passes_ != 0) --stall_passes_;
+  }
+  return {Verdict::Kind::kGo, items, ticket, 0};
+}
+
+void Arbiter::charge(Ns used, bool from_floor) {
+  limit_.charge(used);
+  floor_.charge(used, from_floor);
+  if (sharing_) share_.charge(used, self_.order.weight);
+  self_.served = share_.served();
+}
+
+void Arbiter::reject(Ticket ticket, Ns now) {
+  --launches_;
+  if (const auto batch =
+          flight_.land(ticket, flight_.tickets() > 1 ? flight_.oldest_start() : now)) {
+    charge(-batch->last.estimate, batch->from_floor);
+  }
+  publish(now);
+}
+
+void Arbiter::complete(Ticket ticket, Ns now, bool blocked) {
+  const auto batch = flight_.land(ticket, now);
+  if (!batch) return;
+  stall_passes_ = 0;
+  blocked_ = blocked;
+  const Ns took = now - batch->start;
+  Ns used = took;
+  bool clean = true;
+  if (self_.follows) {
+    // Work from the floor runs beside those above, and has half the processor meanwhile.
+    look_around(now);
+    const Ns mark = std::exchange(unleased_mark_, rivals_.unleased_time());
+    const Ns overlap = std::clamp<Ns>(unleased_mark_ - mark, 0, took);
+    clean = overlap < took / 8;
+    used -= overlap / 2;
+  }
+  if (!clean && !batch->guessed && costs_[batch->last.key].clean() &&
+      took < 3 * batch->estimate + kTurn) {
+    used = std::min(took, batch->estimate);  // an earlier, undisturbed timing knows better
+  } else {
+    batch->teach(costs_, used, clean);
+  }
+  busy_ns_ += used;
+  // A first launch may have spent its time in the driver's compiler.
+  charge((batch->guessed ? std::min(used, kStall) : used) - batch->estimate, batch->from_floor);
+  hand_on(now);
+}
+
+void Arbiter::resume(Ns now, Ns waited, bool drained) {
+  const Ns presumed = flight_.settle(now, drained);
+  busy_ns_ += presumed;
+  doubtful_ = doubtful_ || (presumed != 0 && waited > presumed + kLooseBatch);
+  blocked_ = false;
+  hand_on(now);
+}
+
+void Arbiter::restart(Ns now) {
+  if (flight_.tickets() != 0) flight_.restart(now);
+  publish(now);
+}
+
+void Arbiter::refresh(Ns now) {
+  look_around(now);
+  publish(now);
+}
+
+// Publishes, and summons the next in line if this seat has just left the processor.
+void Arbiter::hand_on(Ns now) {
+  const bool idle = managed_ && flight_.tickets() == 0;
+  if (idle && self_.follows) {
+    look_around(now);
+    const Rival* next = rivals_.next(self_, now);
+    yielding_ = next != nullptr && should_yield(*next);
+  }
+  publish(now);
+  if (!idle || !(self_.follows || rivals_.below())) return;
+  if (!yielding_ && (blocked_ || self_.waiting || !cadence_.leaves_gaps(grace()))) return;
+  if (!self_.follows) look_around(now);
+  if (const Rival* next = rivals_.next(self_, std::max(now, self_.busy_until))) {
+    summons_ = next->seat;
+  }
+}
+
+Ns Arbiter::grace() const {
+  if (yielding_) return 0;
+  const Ns usual = self_.follows ? kShortGrace : cadence_.grace();
+  return blocked_ ? std::max(usual, 2 * kShortGrace) : usual;
+}
+
+Ns Arbiter::busy_until(Ns now) const {
+  if (flight_.tickets() == 0) {
+    const Ns end = flight_.end(now);
+    return end == 0 ? 0 : end + grace();
+  }
+  // Work that overruns by far is probably waiting for something, and others may as well run.
+  const Batch& oldest = flight_.oldest();
+  const Ns overrun = oldest.guessed ? 2 * kStall : std::max(2 * oldest.estimate, 10 * kMs);
+  const Ns given_up = flight_.oldest_start() + oldest.estimate + overrun;
+  return std::min(given_up > now ? given_up + flight_.queued() : given_up, now + kLongestClaim);
+}
+
+void Arbiter::publish(Ns now) {
+  self_.busy_until = busy_until(now);
+  self_.due = cadence_.due();
+  self_.period = cadence_.period();
+  Seat& seat = board_.own();
+  store(seat.launches, launches_);
+  store(seat.slices, slices_);
+  store(seat.busy_ns, busy_ns_);
+  store(seat.held_ns, held_ns_);
+  store(seat.running_since, flight_.tickets() != 0 ? flight_.oldest_start() : 0);
+  store(seat.due, self_.due);
+  store(seat.period, self_.period);
+  store(seat.need, self_.need);
+  store(seat.starved_since, self_.starved_since);
+  store(seat.served, self_.served);
+  store(seat.follows, self_.follows);
+  store(seat.whole, now - whole_at_ < 2 * kSecond ? whole_ : Whole::kNoReason);
+  store(seat.busy_until, self_.busy_until);
+  store(seat.waiting_until, self_.waiting ? accrued_at_ + 4 * kLongestSleep : 0);
+}
+
+}  // namespace pacue

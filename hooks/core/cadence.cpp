@@ -1,0 +1,105 @@
+#include "cadence.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace pacue {
+namespace {
+
+constexpr Ns kLongestShortGap = 1500 * kUs;
+constexpr size_t kQuickLock = 5;  // this many near-equal intervals establish a new rate
+
+// The value with `index` smaller ones among value(0) to value(count - 1).
+template <typename Value>
+Ns ranked(size_t count, size_t index, Value value) {
+  std::array<Ns, 32> values{};
+  for (size_t i = 0; i < count; ++i) values[i] = value(i);
+  std::nth_element(values.begin(), values.begin() + index, values.begin() + count);
+  return values[index];
+}
+
+Ns periods_in(Ns span, Ns period) { return std::max<Ns>(1, (span + period / 2) / period); }
+
+}  // namespace
+
+void Cadence::arrive(Ns now, Ns gap) {
+  if (gap > 0) {
+    last_gap_ = gap;
+    short_gap_ = std::max(gap <= kLongestShortGap ? gap : 0, short_gap_ - short_gap_ / 8);
+  }
+  if (count_ > 1 && gap < boundary_ && now - frame(0).start > patience_) {
+    count_ = 1;
+    boundary_ = kShortestFrameGap;
+    due_ = 0;
+  }
+  if (gap >= boundary_) {
+    begin_frame(now, gap);
+  } else {
+    frame(0).longest_inner_gap = std::max(frame(0).longest_inner_gap, gap);
+  }
+  ++frame(0).launches;
+}
+
+Ns Cadence::grace() const {
+  if (due_ == 0) return std::max(kShortGrace, short_gap_ + short_gap_ / 4);
+  if (frame(0).launches >= usual_launches_) return 0;
+  return kShortGrace + usual_inner_gap_ + usual_inner_gap_ / 4;
+}
+
+size_t Cadence::steady(size_t intervals, Ns around, Ns tolerance) const {
+  size_t found = 0;
+  for (size_t age = 0; age < intervals; ++age) {
+    if (std::abs(interval(age) - around) <= tolerance) ++found;
+  }
+  return found;
+}
+
+void Cadence::begin_frame(Ns now, Ns gap) {
+  ++count_;
+  frame(0) = {now, gap, 0, 0};
+  due_ = 0;
+  patience_ = kSecond;
+  const size_t intervals = std::min(count_ - 1, kFrames) - 1;
+  if (intervals < kQuickLock) return;
+
+  // The second longest gap, since a single pause says nothing about the frames.
+  const Ns long_gap =
+      ranked(intervals, intervals - 2, [&](size_t age) { return frame(age).gap_before; });
+  boundary_ = std::max(kShortestFrameGap, long_gap / 2);
+  const Ns median = ranked(intervals, intervals / 2, [&](size_t age) { return interval(age); });
+  patience_ = 3 * std::max(median, long_gap);
+
+  const bool speeding_up = std::max(interval(0), interval(1)) < median - median / 5;
+  const size_t strays = intervals - steady(intervals, median, median / 4);
+  if (!speeding_up && intervals >= 8 && strays <= intervals / 8) {
+    predict(intervals, median);
+  } else if (steady(kQuickLock, interval(0), interval(0) / 25) == kQuickLock) {
+    predict(kQuickLock, interval(0));
+  }
+}
+
+void Cadence::predict(size_t intervals, Ns rough) {
+  // Spans of several frames average the jitter out; rounding allows for skipped frames.
+  const size_t lag = intervals / 2;
+  const size_t spans = intervals - lag + 1;
+  period_ = ranked(spans, spans / 2, [&](size_t age) {
+    const Ns span = frame(age).start - frame(age + lag).start;
+    return span / periods_in(span, rough);
+  });
+
+  // A late frame does not delay the next, so take the earliest phase of the recent ones.
+  Ns late = 0;
+  usual_launches_ = 0;
+  usual_inner_gap_ = 0;
+  for (size_t age = 1; age <= intervals; ++age) {
+    const Ns span = frame(0).start - frame(age).start;
+    late = std::max(late, span - periods_in(span, period_) * period_);
+    if (age <= kQuickLock) {
+      usual_launches_ = std::max(usual_launches_, frame(age).launches);
+      usual_inner_gap_ = std::max(usual_inner_gap_, frame(age).longest_inner_gap);
+    }
+  }
+  due_ = frame(0).start + period_ - late;
+}
+
+}  // namespace pacue

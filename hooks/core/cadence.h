@@ -1,0 +1,56 @@
+// Finds frames in the times at which an application submits work, and predicts the next.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "clock.h"
+
+namespace pacue {
+
+// How long an application is presumed to be about to launch again after its work has ended.
+constexpr Ns kShortGrace = 200 * kUs;
+
+class Cadence {
+ public:
+  // A launch arrives after the application left the processor idle for `gap` (0: it did not).
+  void arrive(Ns now, Ns gap);
+
+  // When the next frame may begin, or 0 if there is no cadence.
+  Ns due() const { return due_; }
+  Ns period() const { return period_; }
+  // How long others should keep off the processor once the submitted work has ended.
+  Ns grace() const;
+  // Whether the coming gap is likely to outlast `grace`, so that waking others pays.
+  bool leaves_gaps(Ns grace) const { return due_ != 0 || last_gap_ > grace; }
+
+ private:
+  struct Frame {
+    Ns start = 0;
+    Ns gap_before = 0;
+    Ns longest_inner_gap = 0;
+    uint64_t launches = 0;
+  };
+  static constexpr size_t kFrames = 17;
+  static constexpr Ns kShortestFrameGap = 400 * kUs;
+
+  Frame& frame(size_t age) { return frames_[(count_ - 1 - age) % kFrames]; }
+  const Frame& frame(size_t age) const { return frames_[(count_ - 1 - age) % kFrames]; }
+  Ns interval(size_t age) const { return frame(age).start - frame(age + 1).start; }
+  size_t steady(size_t intervals, Ns around, Ns tolerance) const;
+  void begin_frame(Ns now, Ns gap);
+  void predict(size_t intervals, Ns rough);
+
+  std::array<Frame, kFrames> frames_{};
+  size_t count_ = 1;
+  Ns boundary_ = kShortestFrameGap;  // a gap this long ends a frame
+  Ns patience_ = 0;                  // with no frame for this long, the history is void
+  Ns due_ = 0;
+  Ns period_ = 0;
+  uint64_t usual_launches_ = 0;
+  Ns usual_inner_gap_ = 0;
+  Ns short_gap_ = 0;  // a decaying maximum of the gaps too short to be worth filling
+  Ns last_gap_ = 0;
+};
+
+}  // namespace pacue

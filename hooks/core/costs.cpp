@@ -1,0 +1,45 @@
+#include "costs.h"
+
+#include <algorithm>
+
+namespace pacue {
+namespace {
+
+constexpr Ns kGuess = 25 * kMs;
+constexpr size_t kMostRates = 16384;
+
+}  // namespace
+
+Ns Rate::time(double rate, uint64_t items) {
+  return static_cast<Ns>(
+      std::clamp(rate * static_cast<double>(items), double{kUs}, 3600 * double{kSecond}));
+}
+
+Ns Rate::typical(uint64_t items) const {
+  if (known()) return time(typical_, items);
+  return count_ == 0 ? kGuess : std::min(kGuess, time(typical_, items));
+}
+
+uint64_t Rate::items_within(Ns length) const {
+  // The cost can vary across a launch's range, and then the latest slice is the best guide.
+  const double rate = std::max({cautious_, latest_, 1e-6});
+  return static_cast<uint64_t>(static_cast<double>(length) / rate);
+}
+
+void Rate::observe(Ns took, uint64_t items, bool clean) {
+  latest_ = static_cast<double>(took) / static_cast<double>(std::max<uint64_t>(items, 1));
+  samples_[count_++ % samples_.size()] = latest_;
+  clean_ = clean;
+  auto sorted = samples_;
+  const size_t size = std::min(count_, sorted.size());
+  std::partial_sort(sorted.begin(), sorted.begin() + size, sorted.begin() + size);
+  typical_ = sorted[(size - 1) / 2];
+  cautious_ = sorted[size < 2 ? 0 : size - 2];
+}
+
+Rate& Costs::operator[](uint64_t key) {
+  if (rates_.size() > kMostRates) rates_.clear();
+  return rates_[key];
+}
+
+}  // namespace pacue

@@ -1,0 +1,53 @@
+// What launches cost, learned from earlier ones of the same kernel and size.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <unordered_map>
+
+#include "clock.h"
+
+namespace pacue {
+
+// Nanoseconds per work-item, over the last few observations.
+class Rate {
+ public:
+  // A first launch often includes the driver's compiler, so one observation proves nothing.
+  bool known() const { return count_ >= 2; }
+  // Whether it was last timed with the processor to itself.
+  bool clean() const { return clean_; }
+
+  Ns typical(uint64_t items) const;
+  // For fitting work into a gap: high, but proof against one outlier.
+  Ns cautious(uint64_t items) const { return time(cautious_, items); }
+  // How many items can be expected to end within `length`.
+  uint64_t items_within(Ns length) const;
+
+  void observe(Ns took, uint64_t items, bool clean);
+
+ private:
+  static Ns time(double rate, uint64_t items);
+
+  std::array<double, 5> samples_{};
+  size_t count_ = 0;
+  double typical_ = 0;
+  double cautious_ = 0;
+  double latest_ = 0;
+  bool clean_ = false;
+};
+
+class Costs {
+ public:
+  // Launches of one kernel whose sizes are within a factor of two share a rate.
+  static uint64_t key(uint64_t kernel, uint64_t items) {
+    return kernel * 64 + static_cast<uint64_t>(__builtin_clzll(items | 1U));
+  }
+
+  // The reference lasts until the next call.
+  Rate& operator[](uint64_t key);
+
+ private:
+  std::unordered_map<uint64_t, Rate> rates_;
+};
+
+}  // namespace pacue

@@ -1,0 +1,76 @@
+#include "flight.h"
+
+#include <algorithm>
+
+namespace pacue {
+
+void Batch::teach(Costs& costs, Ns used, bool clean) const {
+  if (!teaches) return;
+  if (guessed || last.estimate * 2 > estimate) {
+    costs[last.key].observe(std::max(used - (estimate - last.estimate), used / 2), last.items,
+                            clean);
+    return;
+  }
+  const double ratio = static_cast<double>(used) / static_cast<double>(estimate);
+  for (size_t i = 0; i < part_count; ++i) {
+    costs[parts[i].key].observe(scale(parts[i].estimate, ratio), parts[i].items, clean);
+  }
+}
+
+Batch& Flight::add(const Batch::Part& launch, Ns now) {
+  if (open_.estimate == 0) open_.start = now;
+  open_.estimate += launch.estimate;
+  open_.last = launch;
+  unsampled_ += launch.estimate;
+
+  size_t index = 0;
+  while (index < open_.part_count && open_.parts[index].key != launch.key) ++index;
+  if (index < open_.part_count) {
+    open_.parts[index].items += launch.items;
+    open_.parts[index].estimate += launch.estimate;
+  } else if (index < open_.parts.size()) {
+    open_.parts[open_.part_count++] = launch;
+  }
+  return open_;
+}
+
+Ticket Flight::close() {
+  open_.ticket = ++last_ticket_;
+  batches_.push_back(open_);
+  ticketed_ += open_.estimate;
+  open_ = {};
+  unsampled_ = 0;
+  return last_ticket_;
+}
+
+std::optional<Batch> Flight::land(Ticket ticket, Ns now) {
+  const auto found = std::find_if(batches_.begin(), batches_.end(),
+                                  [&](const Batch& batch) { return batch.ticket == ticket; });
+  if (found == batches_.end()) return std::nullopt;
+  Batch batch = *found;
+  batch.start = std::min(now, std::max(batch.start, front_since_));
+  batches_.erase(found);
+  ticketed_ -= batch.estimate;
+  front_since_ = now;
+  return batch;
+}
+
+Ns Flight::settle(Ns now, bool surely) {
+  if (tickets() != 0 || open_.estimate == 0) return 0;
+  const Ns expected = end(now);
+  if (expected > now && !surely) return 0;
+  const Ns start = expected - open_.estimate;
+  front_since_ = std::min(expected, now);
+  open_ = {};
+  return std::max<Ns>(0, front_since_ - start);
+}
+
+Ns Flight::oldest_start() const { return std::max(oldest().start, front_since_); }
+
+Ns Flight::end(Ns now) const {
+  if (tickets() != 0) return std::max(now, oldest_start() + oldest().estimate) + queued();
+  if (open_.estimate != 0) return std::max(open_.start, front_since_) + open_.estimate;
+  return front_since_;
+}
+
+}  // namespace pacue

@@ -1,0 +1,72 @@
+// The work that a hook has submitted and not yet seen end.
+//
+// Launches are timed in batches: the last launch of a batch carries a ticket, whose completion the
+// hook reports. Launches after the last ticket are presumed to take what was estimated.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <deque>
+#include <optional>
+
+#include "costs.h"
+
+namespace pacue {
+
+using Ticket = uint64_t;  // 0: none
+
+struct Batch {
+  struct Part {
+    uint64_t key = 0;
+    uint64_t items = 0;
+    Ns estimate = 0;
+  };
+
+  Ticket ticket = 0;
+  Ns start = 0;
+  Ns estimate = 0;
+  bool guessed = false;  // the last launch had no known cost
+  bool teaches = true;   // its time is a fair sample of its kernels' cost
+  bool from_floor = false;
+  Part last;
+  std::array<Part, 6> parts{};  // by kernel; any further kernels go unlearned
+  size_t part_count = 0;
+
+  // Corrects the costs of its kernels, given the time that it really used.
+  void teach(Costs& costs, Ns used, bool clean) const;
+};
+
+class Flight {
+ public:
+  // Adds a launch to the open batch, which the caller may mark further.
+  Batch& add(const Batch::Part& launch, Ns now);
+  // Ends the open batch with the launch just added.
+  Ticket close();
+  // Removes a batch that has ended. Its `start` is when it reached the front.
+  std::optional<Batch> land(Ticket ticket, Ns now);
+  // Writes the open batch off if it should have ended by `now`, or has `surely` ended.
+  // Returns the time that it is presumed to have used.
+  Ns settle(Ns now, bool surely);
+  // The work could not have begun before `now`.
+  void restart(Ns now) { front_since_ = now; }
+
+  size_t tickets() const { return batches_.size(); }
+  const Batch& oldest() const { return batches_.front(); }
+  Ns oldest_start() const;
+  // The estimate for everything behind the oldest ticket.
+  Ns queued() const { return ticketed_ + open_.estimate - (tickets() ? oldest().estimate : 0); }
+  // The estimate for the launches since the last ticket, ended or not.
+  Ns unsampled() const { return unsampled_; }
+  // When everything will have ended, or when it did.
+  Ns end(Ns now) const;
+
+ private:
+  std::deque<Batch> batches_;
+  Batch open_;
+  Ns ticketed_ = 0;
+  Ns unsampled_ = 0;
+  Ns front_since_ = 0;
+  Ticket last_ticket_ = 0;
+};
+
+}  // namespace pacue

@@ -1,0 +1,71 @@
+// What a hook for any API calls: holds threads until their launches may go.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "arbiter.h"
+#include "link.h"
+
+namespace pacue {
+
+// The driver's handle on a ticket's work. Its methods are never called under the gate's lock.
+class Marker {
+ public:
+  virtual ~Marker() = default;
+  virtual bool ended() const = 0;
+};
+
+// One for each device that the process uses. Gates last as long as the process.
+class Gate final : private Link::Listener {
+ public:
+  static Gate& create(const Identity& device);
+
+  // Blocks until some of the launch may go, or its granule has to be decided.
+  Verdict admit(const Launch& launch, bool arriving);
+  // After the driver's call: one of these for every ticket, and reject() for any failure.
+  void track(Ticket ticket, std::shared_ptr<Marker> marker);
+  void reject(Ticket ticket);
+  // From any thread, after track(). Prompt reports make for tight scheduling, but late ones are
+  // made up for by asking the markers.
+  void complete(Ticket ticket);
+
+  // Wrap every call in which the application waits for a device.
+  class Blocked {
+   public:
+    explicit Blocked(const Gate* drains = nullptr);
+    Blocked(const Blocked&) = delete;
+    Blocked& operator=(const Blocked&) = delete;
+    ~Blocked();
+
+   private:
+    const Gate* drains_;
+    Ns since_;
+  };
+  // The application asked whether work has ended. One that is held sleeps instead of spinning.
+  static void polled(bool ended);
+  // The application let go of work that was waiting for it.
+  static void unblocked();
+
+ private:
+  explicit Gate(const Identity& device);
+  template <typename Action>
+  static void for_each(Action action);
+  static void watch_forks();
+  void lock_board() override;
+  void unlock_board() override;
+  void collect();
+  void unlock_and_ring(bool own);
+
+  std::mutex mutex_;
+  Link link_;
+  std::unique_ptr<Arbiter> arbiter_;
+  std::deque<std::pair<Ticket, std::shared_ptr<Marker>>> markers_;
+  int sleepers_ = 0;
+  std::atomic<bool> started_{false};
+  Gate* next_ = nullptr;
+};
+
+}  // namespace pacue

@@ -1,0 +1,69 @@
+// The other seats on a processor, and the room that they leave.
+#pragma once
+
+#include <vector>
+
+#include "board.h"
+
+namespace pacue {
+
+// Beside work that may arrive at any moment, this much may be in flight.
+constexpr Ns kBurst = 800 * kUs;
+
+// A seat's order and claims, with whatever cannot be true removed.
+struct Rival {
+  uint32_t seat = 0;
+  Order order{};
+  bool follows = false;
+  bool waiting = false;
+  Ns busy_until = 0;
+  Ns occupied = 0;  // device time so far, including work in progress
+  Ns due = 0;
+  Ns period = 0;
+  Ns need = 0;
+  Ns starved_since = 0;
+  Ns served = 0;
+
+  bool active(Ns now) const { return waiting || busy_until > now - 250 * kMs; }
+};
+
+// What a seat may launch now without delaying those above it.
+struct Window {
+  Ns opens = 0;           // if not 0, nothing until about then
+  Ns length = kForever;   // what should be in flight at most
+  Ns stretch = kForever;  // the same for a piece that cannot be made smaller
+  bool paced = false;     // somebody above has a cadence
+  bool fresh = true;      // and has only just left the processor
+  bool forced = false;    // the floor overrules all that
+
+  bool admits(Ns need) const { return forced || (opens == 0 && need <= stretch); }
+};
+
+class Rivals {
+ public:
+  // Reads the seats that used or wanted the processor in the last few seconds.
+  void survey(const Board& board, const Order& own, Ns now);
+
+  bool above() const { return above_; }
+  bool beside() const { return beside_; }
+  bool below() const { return below_; }
+  Ns least_served() const { return least_served_; }
+  // Device time used so far by those that do not wait for the lease.
+  Ns unleased_time() const { return unleased_time_; }
+  const Rival* find(uint32_t seat) const;
+
+  Window window(const Rival& seeker, const Rival& self, Ns now) const;
+  // The first in line of the others that wait and could launch at time `when`.
+  const Rival* next(const Rival& self, Ns when) const;
+  static bool precedes(const Rival& one, const Rival& other);
+
+ private:
+  std::vector<Rival> seats_;
+  bool above_ = false;
+  bool beside_ = false;
+  bool below_ = false;
+  Ns least_served_ = 0;
+  Ns unleased_time_ = 0;
+};
+
+}  // namespace pacue

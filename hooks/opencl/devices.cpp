@@ -1,0 +1,99 @@
+#include "devices.h"
+
+#include <array>
+#include <cstdio>
+
+namespace pacue::cl {
+namespace {
+
+constexpr cl_device_info kPciBusInfoKhr = 0x410F;
+constexpr cl_device_info kTopologyAmd = 0x4037;
+constexpr cl_device_info kPciBusNv = 0x4008;
+constexpr cl_device_info kPciSlotNv = 0x4009;
+constexpr cl_device_info kPciDomainNv = 0x400A;
+
+template <typename Handle, typename List, typename... Filter>
+std::vector<Handle> enumerate(List list, Filter... filter) {
+  cl_uint count = 0;
+  if (list(filter..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<Handle> handles(count);
+  if (list(filter..., count, handles.data(), nullptr) != CL_SUCCESS) return {};
+  return handles;
+}
+
+std::vector<cl_device_id> devices_of(cl_platform_id platform) {
+  return enumerate<cl_device_id>(next.clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL});
+}
+
+template <size_t size>
+void copy(char (&to)[size], const std::string& text) {
+  text.copy(to, size - 1);
+}
+
+std::string pci_address(cl_device_id device) {
+  const std::string extensions = text_of(next.clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS);
+  const auto has = [&](const char* name) { return extensions.find(name) != std::string::npos; };
+  const auto number = [&](cl_device_info name) {
+    return value_of<cl_uint>(next.clGetDeviceInfo, device, name);
+  };
+  std::array<cl_uint, 4> pci{};  // domain, bus, device, function
+  if (has("cl_khr_pci_bus_info")) {
+    pci = value_of<decltype(pci)>(next.clGetDeviceInfo, device, kPciBusInfoKhr);
+  } else if (has("cl_nv_device_attribute_query")) {
+    const cl_uint slot = number(kPciSlotNv);
+    pci = {number(kPciDomainNv), number(kPciBusNv), slot >> 3U, slot & 7U};
+  } else if (has("cl_amd_device_attribute_query")) {
+    const auto raw = value_of<std::array<cl_uchar, 24>>(next.clGetDeviceInfo, device, kTopologyAmd);
+    pci = {0, raw[21], raw[22], raw[23]};
+  }
+  if (pci == decltype(pci){}) return {};
+  std::array<char, 48> text{};
+  (void)snprintf(text.data(), text.size(), "%04x:%02x:%02x.%x", pci[0], pci[1], pci[2], pci[3]);
+  return text.data();
+}
+
+}  // namespace
+
+cl_device_id root_of(cl_device_id device) {
+  while (auto* parent =
+             value_of<cl_device_id>(next.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE)) {
+    device = parent;
+  }
+  return device;
+}
+
+Identity identify(cl_device_id device) {
+  auto* platform = value_of<cl_platform_id>(next.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  const std::string name = text_of(next.clGetDeviceInfo, device, CL_DEVICE_NAME);
+  Identity identity{};
+  copy(identity.api, "opencl");
+  copy(identity.platform, text_of(next.clGetPlatformInfo, platform, CL_PLATFORM_NAME));
+  copy(identity.name, name);
+  copy(identity.pci, pci_address(device));
+  identity.type = value_of<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE);
+  for (cl_device_id sibling : devices_of(platform)) {
+    if (sibling == device) break;
+    if (text_of(next.clGetDeviceInfo, sibling, CL_DEVICE_NAME) == name) ++identity.ordinal;
+  }
+  return identity;
+}
+
+cl_device_id find_device(const Identity& identity) {
+  const auto same = [](const auto& one, const auto& other) {
+    return strncmp(one, other, sizeof one) == 0;
+  };
+  for (cl_platform_id platform : enumerate<cl_platform_id>(next.clGetPlatformIDs)) {
+    for (cl_device_id device : devices_of(platform)) {
+      const Identity found = identify(device);
+      // Variables such as CUDA_VISIBLE_DEVICES renumber devices, so an address is better.
+      if (same(found.platform, identity.platform) && same(found.name, identity.name) &&
+          same(found.pci, identity.pci) &&
+          (found.pci[0] != '\0' || found.ordinal == identity.ordinal)) {
+        return device;
+      }
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace pacue::cl

@@ -1,0 +1,15 @@
+// Devices, as the manager names them. pacue_gui/sensors/probe.py describes them the same way.
+#pragma once
+
+#include "dispatch.h"
+#include "layout.h"
+
+namespace pacue::cl {
+
+// Follows sub-devices up to the device that they are part of.
+cl_device_id root_of(cl_device_id device);
+Identity identify(cl_device_id device);
+// The device with that identity among those that this process's drivers offer, or null.
+cl_device_id find_device(const Identity& identity);
+
+}  // namespace pacue::cl

@@ -1,0 +1,112 @@
+#include "events.h"
+
+#include "registry.h"
+
+namespace pacue::cl {
+namespace {
+
+using Callback = void(CL_CALLBACK*)(cl_event, cl_int, void*);
+using FirstSlices = Registry<cl_event, Owned<cl_event>>;
+
+std::atomic<int> unset_user_events{0};
+thread_local int callback_depth = 0;
+
+class EventMarker final : public Marker {
+ public:
+  explicit EventMarker(Owned<cl_event> event) : event_(std::move(event)) {}
+  bool ended() const override {
+    // Some drivers keep an event locked while its callbacks run.
+    return callback_depth == 0 &&
+           value_of<cl_int>(next.clGetEventInfo, event_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS) <=
+               CL_COMPLETE;
+  }
+
+ private:
+  Owned<cl_event> event_;
+};
+
+// Calls `action` once, from the driver.
+template <typename Action>
+cl_int on_status(cl_event event, cl_int status, Action action) {
+  auto* pending = new Action(action);
+  const Callback trampoline = [](cl_event which, cl_int reached, void* data) {
+    const std::unique_ptr<Action> call(static_cast<Action*>(data));
+    ++callback_depth;
+    (*call)(which, reached);
+    --callback_depth;
+  };
+  const cl_int error = next.clSetEventCallback(event, status, trampoline, pending);
+  if (error != CL_SUCCESS) delete pending;
+  return error;
+}
+
+cl_int set_callback(cl_event event, cl_int status, Callback callback, void* data) {
+  if (callback == nullptr) return next.clSetEventCallback(event, status, callback, data);
+  return on_status(event, status,
+                   [=](cl_event which, cl_int reached) { callback(which, reached, data); });
+}
+
+cl_event create_user_event(cl_context context, cl_int* error) {
+  cl_event event = next.clCreateUserEvent(context, error);
+  if (event != nullptr) ++unset_user_events;
+  return event;
+}
+
+cl_int set_user_event(cl_event event, cl_int status) {
+  Gate::unblocked();
+  const cl_int error = next.clSetUserEventStatus(event, status);
+  if (error == CL_SUCCESS) --unset_user_events;
+  return error;
+}
+
+cl_int wait_for_events(cl_uint count, const cl_event* events) {
+  const Gate::Blocked blocked;
+  return next.clWaitForEvents(count, events);
+}
+
+cl_int get_event_info(cl_event event, cl_event_info name, size_t size, void* value,
+                      size_t* size_out) {
+  const cl_int error = next.clGetEventInfo(event, name, size, value, size_out);
+  if (error == CL_SUCCESS && name == CL_EVENT_COMMAND_EXECUTION_STATUS && value != nullptr) {
+    Gate::polled(*static_cast<const cl_int*>(value) <= CL_COMPLETE);
+  }
+  return error;
+}
+
+cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t size, void* value,
+                          size_t* size_out) {
+  const cl_int error = next.clGetEventProfilingInfo(event, name, size, value, size_out);
+  if (error != CL_SUCCESS || name > CL_PROFILING_COMMAND_START) return error;
+  const auto first = FirstSlices::get().find(event);
+  return first ? next.clGetEventProfilingInfo(first->get(), name, size, value, size_out) : error;
+}
+
+}  // namespace
+
+void watch(Gate& gate, Ticket ticket, cl_command_queue queue, Owned<cl_event> event) {
+  cl_event handle = event.get();
+  const auto marker = std::make_shared<EventMarker>(std::move(event));
+  gate.track(ticket, marker);
+  // If this fails, the gate still finds out by asking the marker.
+  on_status(handle, CL_COMPLETE, [&gate, ticket](cl_event, cl_int) { gate.complete(ticket); });
+  next.clFlush(queue);  // a driver may otherwise sit on the work past its window
+}
+
+void join_events(Owned<cl_event> first, cl_event last) {
+  FirstSlices::get().add(last, std::make_shared<Owned<cl_event>>(std::move(first)));
+}
+
+bool work_may_wait_for_caller() { return callback_depth != 0 || unset_user_events > 0; }
+
+void install_events(cl_icd_dispatch& table) {
+  table.clSetEventCallback = guarded<set_callback>;
+  table.clCreateUserEvent = guarded<create_user_event>;
+  table.clSetUserEventStatus = guarded<set_user_event>;
+  table.clWaitForEvents = guarded<wait_for_events>;
+  table.clGetEventInfo = guarded<get_event_info>;
+  table.clGetEventProfilingInfo = guarded<get_profiling_info>;
+  table.clRetainEvent = counted<FirstSlices, &cl_icd_dispatch::clRetainEvent, +1>;
+  table.clReleaseEvent = counted<FirstSlices, &cl_icd_dispatch::clReleaseEvent, -1>;
+}
+
+}  // namespace pacue::cl

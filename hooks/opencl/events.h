@@ -1,0 +1,19 @@
+// Events: how the gate learns that work has ended, and how a sliced launch stays one event.
+#pragma once
+
+#include "dispatch.h"
+#include "gate.h"
+
+namespace pacue::cl {
+
+// Reports the ticket to the gate when `event` ends.
+void watch(Gate& gate, Ticket ticket, cl_command_queue queue, Owned<cl_event> event);
+
+// Makes `last` stand for a launch that began with `first`.
+void join_events(Owned<cl_event> first, cl_event last);
+
+// Whether enqueued work may be waiting for the calling thread: inside a callback, or while a user
+// event is unset.
+bool work_may_wait_for_caller();
+
+}  // namespace pacue::cl

@@ -1,0 +1,15 @@
+// Remembers which source each binary came from, since applications cache binaries.
+#pragma once
+
+#include <string_view>
+
+#include "dispatch.h"
+#include "source.h"
+
+namespace pacue::cl {
+
+std::string origin_key(cl_device_id device, std::string_view binary);
+void remember_origin(const std::string& key, const Source& source);
+std::optional<Source> recall_origin(const std::string& key);
+
+}  // namespace pacue::cl

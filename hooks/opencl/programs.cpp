@@ -1,0 +1,130 @@
+#include "programs.h"
+
+#include "origins.h"
+
+namespace pacue::cl {
+namespace {
+
+// A program whose range keeps changing must not spend its time in the compiler.
+constexpr size_t kMostDisguises = 16;
+
+cl_program create_with_source(cl_context context, cl_uint count, const char** strings,
+                              const size_t* lengths, cl_int* error) {
+  cl_program handle = next.clCreateProgramWithSource(context, count, strings, lengths, error);
+  if (handle != nullptr) Programs::get().add(handle, std::make_shared<Program>(handle));
+  return handle;
+}
+
+cl_program create_with_binary(cl_context context, cl_uint count, const cl_device_id* devices,
+                              const size_t* lengths, const unsigned char** binaries, cl_int* status,
+                              cl_int* error) {
+  cl_program handle =
+      next.clCreateProgramWithBinary(context, count, devices, lengths, binaries, status, error);
+  if (handle == nullptr) return handle;
+  std::map<cl_device_id, std::string> origins;
+  for (cl_uint i = 0; i < count; ++i) {
+    origins[devices[i]] =
+        origin_key(devices[i], {reinterpret_cast<const char*>(binaries[i]), lengths[i]});
+  }
+  Programs::get().add(handle, std::make_shared<Program>(handle, std::move(origins)));
+  return handle;
+}
+
+cl_int build_program(cl_program handle, cl_uint count, const cl_device_id* devices,
+                     const char* options, void(CL_CALLBACK* notify)(cl_program, void*),
+                     void* data) {
+  if (const auto program = Programs::get().find(handle)) program->reset();
+  return next.clBuildProgram(handle, count, devices, options, notify, data);
+}
+
+cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, void* value,
+                        size_t* size_out) {
+  const cl_int error = next.clGetProgramInfo(handle, name, size, value, size_out);
+  if (error != CL_SUCCESS || name != CL_PROGRAM_BINARIES || value == nullptr) return error;
+  const auto program = Programs::get().find(handle);
+  if (!program) return error;
+  const auto devices = list_of<cl_device_id>(next.clGetProgramInfo, handle, CL_PROGRAM_DEVICES);
+  const auto sizes = list_of<size_t>(next.clGetProgramInfo, handle, CL_PROGRAM_BINARY_SIZES);
+  const auto* binaries = static_cast<const char* const*>(value);
+  for (size_t i = 0; i < std::min({devices.size(), sizes.size(), size / sizeof(char*)}); ++i) {
+    const auto source = program->source(devices[i]);
+    if (binaries[i] != nullptr && sizes[i] != 0 && source && !includes_files(*source)) {
+      remember_origin(origin_key(devices[i], {binaries[i], sizes[i]}), *source);
+    }
+  }
+  return error;
+}
+
+}  // namespace
+
+std::optional<Source> Program::source(cl_device_id device) const {
+  if (!origins_.empty()) {
+    const auto origin = origins_.find(device);
+    return origin == origins_.end() ? std::nullopt : recall_origin(origin->second);
+  }
+  Source source{text_of(next.clGetProgramInfo, handle_, CL_PROGRAM_SOURCE),
+                text_of(next.clGetProgramBuildInfo, handle_, device, CL_PROGRAM_BUILD_OPTIONS)};
+  if (source.text.empty()) return std::nullopt;
+  return source;
+}
+
+Owned<cl_program> Program::build(cl_device_id device, const Source& source) const {
+  auto* context = value_of<cl_context>(next.clGetProgramInfo, handle_, CL_PROGRAM_CONTEXT);
+  const char* text = source.text.c_str();
+  Owned<cl_program> program(next.clCreateProgramWithSource(context, 1, &text, nullptr, nullptr));
+  if (program && next.clBuildProgram(program.get(), 1, &device, source.options.c_str(), nullptr,
+                                     nullptr) != CL_SUCCESS) {
+    program.reset();
+  }
+  return program;
+}
+
+Program::Proof Program::examine(cl_device_id device) const {
+  const auto original = source(device);
+  if (!original) return {Whole::kNoSource, {}};
+  if (includes_files(*original)) return {Whole::kIncludes, {}};
+  const auto probe = probe_for(*original);
+  const auto built = probe ? build(device, *probe) : nullptr;
+  if (!built) return {Whole::kUnproven, {}};
+  const Uses uses =
+      read_probe(text_of(next.clGetProgramInfo, built.get(), CL_PROGRAM_KERNEL_NAMES));
+  return {uses.hazards ? Whole::kUnproven : Whole::kNoReason, uses};
+}
+
+Program::Proof Program::prove(cl_device_id device) {
+  const std::lock_guard lock(mutex_);
+  const auto found = proofs_.find(device);
+  return found != proofs_.end() ? found->second : proofs_[device] = examine(device);
+}
+
+cl_program Program::disguised_build(cl_device_id device, const Range& whole, const Uses& uses) {
+  const std::pair key(device, disguise_for(whole, uses));
+  const std::lock_guard lock(mutex_);
+  const auto found = disguises_.find(key);
+  if (found != disguises_.end()) return found->second.get();
+  if (disguises_.size() >= kMostDisguises) return nullptr;
+  // A second build would have copies of its own of any program-scope variables.
+  const bool has_variables = value_of<size_t>(next.clGetProgramBuildInfo, handle_, device,
+                                              CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE) != 0;
+  const auto original = has_variables ? std::nullopt : source(device);
+  auto& entry = disguises_[key];
+  if (original) entry = build(device, disguised(*original, key.second));
+  return entry.get();
+}
+
+void Program::reset() {
+  const std::lock_guard lock(mutex_);
+  proofs_.clear();
+  disguises_.clear();
+}
+
+void install_programs(cl_icd_dispatch& table) {
+  table.clCreateProgramWithSource = guarded<create_with_source>;
+  table.clCreateProgramWithBinary = guarded<create_with_binary>;
+  table.clBuildProgram = guarded<build_program>;
+  table.clGetProgramInfo = guarded<get_program_info>;
+  table.clRetainProgram = counted<Programs, &cl_icd_dispatch::clRetainProgram, +1>;
+  table.clReleaseProgram = counted<Programs, &cl_icd_dispatch::clReleaseProgram, -1>;
+}
+
+}  // namespace pacue::cl

@@ -1,0 +1,103 @@
+#include "queues.h"
+
+#include <map>
+#include <tuple>
+
+#include "devices.h"
+
+namespace pacue::cl {
+namespace {
+
+using Queues = Registry<cl_command_queue, Queue>;
+
+Gate& gate_of(cl_device_id device) {
+  static std::mutex mutex;
+  static auto* const gates = new std::map<cl_device_id, Gate*>;
+  device = root_of(device);
+  const Identity identity = identify(device);
+  const std::lock_guard lock(mutex);
+  Gate*& gate = (*gates)[device];
+  if (gate == nullptr) gate = &Gate::create(identity);
+  return *gate;
+}
+
+template <auto entry, typename Properties>
+cl_command_queue create(cl_context context, cl_device_id device, Properties properties,
+                        cl_int* error) {
+  cl_command_queue queue = (next.*entry)(context, device, properties, error);
+  if (queue != nullptr) Queues::get().add(queue, std::make_shared<Queue>(gate_of(device), device));
+  return queue;
+}
+
+cl_int finish(cl_command_queue handle) {
+  const auto queue = queue_of(handle);
+  const Gate::Blocked blocked(queue ? &queue->gate : nullptr);
+  return next.clFinish(handle);
+}
+
+constexpr int kNeverBlocks = -1;
+
+// Any command but a launch. `flag` is the place of its `blocking` argument, after the queue.
+template <auto entry, int flag, typename Result, typename... Args>
+Result command(cl_command_queue handle, Args... args) {
+  const auto queue = queue_of(handle);
+  if (!queue) return (next.*entry)(handle, args...);
+  const auto in_order = queue->enqueuing();
+  std::optional<Gate::Blocked> blocked;
+  if constexpr (flag != kNeverBlocks) {
+    if (std::get<flag>(std::tie(args...)) != CL_FALSE) blocked.emplace(&queue->gate);
+  }
+  return (next.*entry)(handle, args...);
+}
+
+template <auto entry, int flag, typename Result, typename... Args>
+void replace(Result (*&slot)(cl_command_queue, Args...)) {
+  slot = guarded<command<entry, flag, Result, Args...>>;
+}
+
+template <int flag, auto... entries>
+void replace_all(cl_icd_dispatch& table) {
+  (replace<entries, flag>(table.*entries), ...);
+}
+
+}  // namespace
+
+std::shared_lock<std::shared_timed_mutex> Queue::enqueuing() {
+  // A driver may run the application's callbacks on the thread that is slicing.
+  if (slicer.load(std::memory_order_relaxed) == pthread_self()) return {};
+  return std::shared_lock(order);
+}
+
+std::shared_ptr<Queue> queue_of(cl_command_queue handle) {
+  if (auto queue = Queues::get().find(handle)) return queue;
+  // One from an extension's function, which no layer sees.
+  auto* device = value_of<cl_device_id>(next.clGetCommandQueueInfo, handle, CL_QUEUE_DEVICE);
+  if (device == nullptr) return nullptr;
+  auto queue = std::make_shared<Queue>(gate_of(device), device);
+  Queues::get().add(handle, queue);
+  return queue;
+}
+
+void install_queues(cl_icd_dispatch& table) {
+  using T = cl_icd_dispatch;
+  table.clCreateCommandQueue =
+      guarded<create<&T::clCreateCommandQueue, cl_command_queue_properties>>;
+  table.clCreateCommandQueueWithProperties =
+      guarded<create<&T::clCreateCommandQueueWithProperties, const cl_queue_properties*>>;
+  table.clRetainCommandQueue = counted<Queues, &T::clRetainCommandQueue, +1>;
+  table.clReleaseCommandQueue = counted<Queues, &T::clReleaseCommandQueue, -1>;
+  table.clFinish = guarded<finish>;
+  replace_all<0, &T::clEnqueueSVMMemcpy, &T::clEnqueueSVMMap>(table);
+  replace_all<1, &T::clEnqueueReadBuffer, &T::clEnqueueReadBufferRect, &T::clEnqueueReadImage,
+              &T::clEnqueueWriteBuffer, &T::clEnqueueWriteBufferRect, &T::clEnqueueWriteImage,
+              &T::clEnqueueMapBuffer, &T::clEnqueueMapImage>(table);
+  replace_all<kNeverBlocks, &T::clEnqueueCopyBuffer, &T::clEnqueueCopyBufferRect,
+              &T::clEnqueueCopyImage, &T::clEnqueueCopyImageToBuffer,
+              &T::clEnqueueCopyBufferToImage, &T::clEnqueueFillBuffer, &T::clEnqueueFillImage,
+              &T::clEnqueueUnmapMemObject, &T::clEnqueueMigrateMemObjects,
+              &T::clEnqueueNativeKernel, &T::clEnqueueSVMFree, &T::clEnqueueSVMMemFill,
+              &T::clEnqueueSVMUnmap, &T::clEnqueueSVMMigrateMem, &T::clEnqueueReleaseGLObjects,
+              &T::clEnqueueReleaseEGLObjectsKHR>(table);
+}
+
+}  // namespace pacue::cl

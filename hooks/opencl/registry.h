@@ -1,0 +1,65 @@
+// What the layer knows about an application's objects, for as long as the application holds them.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "dispatch.h"
+
+namespace pacue::cl {
+
+template <typename Handle, typename Record>
+class Registry {
+ public:
+  // Never destroyed: drivers call back, and applications release, during exit.
+  static Registry& get() {
+    static auto* const registry = new Registry;
+    return *registry;
+  }
+
+  void add(Handle handle, std::shared_ptr<Record> record) {
+    Entry stale{std::move(record), 1};  // records release driver objects, so not under the lock
+    const std::lock_guard lock(mutex_);
+    std::swap(entries_[handle], stale);
+    size_ = entries_.size();
+  }
+
+  std::shared_ptr<Record> find(Handle handle) {
+    if (size_ == 0) return nullptr;
+    const std::lock_guard lock(mutex_);
+    const auto found = entries_.find(handle);
+    return found == entries_.end() ? nullptr : found->second.record;
+  }
+
+  // Follows a retain (+1) or a release (-1).
+  void count(Handle handle, int change) {
+    if (size_ == 0) return;
+    std::shared_ptr<Record> last;
+    const std::lock_guard lock(mutex_);
+    const auto found = entries_.find(handle);
+    if (found == entries_.end() || (found->second.references += change) > 0) return;
+    last = std::move(found->second.record);
+    entries_.erase(found);
+    size_ = entries_.size();
+  }
+
+ private:
+  struct Entry {
+    std::shared_ptr<Record> record;
+    int references = 0;
+  };
+  std::mutex mutex_;
+  std::unordered_map<Handle, Entry> entries_;
+  std::atomic<size_t> size_{0};
+};
+
+// An entry point for clRetain* (+1) or clRelease* (-1).
+template <typename Known, auto entry, int change, typename Handle>
+cl_int counted(Handle handle) {
+  Known::get().count(handle, change);
+  return (next.*entry)(handle);
+}
+
+}  // namespace pacue::cl

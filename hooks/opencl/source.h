@@ -1,0 +1,37 @@
+// Rewrites of a program's source that show whether it can be sliced, and make it so.
+//
+// The driver's own preprocessor does the analysis, so it sees through macros and dead code.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "range.h"
+
+namespace pacue::cl {
+
+struct Source {
+  std::string text;
+  std::string options;
+};
+
+// What a program makes use of, in any of its kernels.
+struct Uses {
+  bool position = false;  // group ids or the offset, which differ in a slice
+  bool sizes = false;     // the size of the range, likewise
+  bool groups = false;    // anything that depends on the size of a work-group
+  bool hazards = false;   // anything by which slicing could change the result
+};
+
+// Included files may have changed since the build, so nothing can be proved about such a program.
+bool includes_files(const Source& source);
+
+// A program whose kernels' names tell what `source` uses; nothing if it would hide that.
+std::optional<Source> probe_for(const Source& source);
+Uses read_probe(const std::string& kernel_names);
+
+// Definitions that give a slice of `whole` the ids and sizes of the whole.
+std::string disguise_for(const Range& whole, const Uses& uses);
+Source disguised(const Source& source, const std::string& disguise);
+
+}  // namespace pacue::cl

@@ -1,0 +1,1 @@
+"""PACUE keeps the application in front smooth while others use the same GPU."""

@@ -1,0 +1,151 @@
+"""The memory and messages that the manager and the hooks share.
+
+This is their only definition: the build runs this file to write the hooks' `layout.h`.
+Times are CLOCK_MONOTONIC nanoseconds.
+"""
+
+import ctypes
+import enum
+import sys
+import zlib
+from ctypes import c_char, c_double, c_int64, c_uint32, c_uint64
+from pathlib import Path
+from typing import Any
+
+SEATS = 256
+
+
+class Purpose(enum.IntEnum):
+    """What a hook connects for."""
+
+    PLACE = 1
+    SIT = 2
+
+
+class Whole(enum.IntEnum):
+    """Why a long launch could not be sliced."""
+
+    NO_REASON = 0
+    NO_SOURCE = 1
+    INCLUDES = 2
+    UNPROVEN = 3
+    FEW_GROUPS = 4
+    DRIVER_PICKS_GROUPS = 5
+
+
+class Identity(ctypes.Structure):
+    """A device as a driver describes it. `ordinal` tells namesakes apart."""
+
+    _fields_ = (
+        ("api", c_char * 16),
+        ("platform", c_char * 128),
+        ("name", c_char * 256),
+        ("pci", c_char * 16),
+        ("ordinal", c_uint32),
+        ("type", c_uint32),
+    )
+
+
+class Hello(ctypes.Structure):
+    """A hook's first and only message. `name` and `wish` come from `pacue run`."""
+
+    _fields_ = (
+        ("version", c_uint32),
+        ("purpose", c_uint32),
+        ("name", c_char * 256),
+        ("wish", c_char * 256),
+        ("device", Identity),
+    )
+
+
+class Welcome(ctypes.Structure):
+    """The answer: a device for PLACE (no name: its own), a seat and two descriptors for SIT."""
+
+    _fields_ = (("version", c_uint32), ("seat", c_uint32), ("device", Identity))
+
+
+class Order(ctypes.Structure):
+    """What the manager decided for one seat."""
+
+    _fields_ = (
+        ("app", c_uint32),  # 0: the seat takes no part
+        ("level", c_uint32),  # yields to smaller levels, shares with its own
+        ("exempt", c_uint32),  # held by nothing but its limit
+        ("weight", c_double),
+        ("limit", c_double),  # fraction of the processor; 0: none
+        ("floor", c_double),  # fraction that it keeps while held
+        ("cycle_ns", c_int64),  # if not 0, work may run only for
+        ("open_ns", c_int64),  # this long in every cycle
+    )
+
+
+class Orders(ctypes.Structure):
+    """The half of a board that only the manager can write."""
+
+    _fields_ = (("valid_until", c_int64), ("seats_used", c_uint32), ("seats", Order * SEATS))
+
+
+class Seat(ctypes.Structure):
+    """What one hook says about itself: two cache lines."""
+
+    _fields_ = (
+        ("launches", c_uint64),
+        ("slices", c_uint64),
+        ("busy_ns", c_int64),
+        ("held_ns", c_int64),
+        ("running_since", c_int64),  # start of the work not yet in busy_ns, or 0
+        ("busy_until", c_int64),
+        ("due", c_int64),  # expected start of the next frame, or 0
+        ("period", c_int64),
+        ("waiting_until", c_int64),
+        ("need", c_int64),  # the smallest piece of the work that waits
+        ("starved_since", c_int64),
+        ("served", c_int64),  # device time over weight, comparable within a level
+        ("follows", c_uint32),  # runs only under the lease
+        ("whole", c_uint32),
+        ("bell", c_uint32),  # futex
+        ("spare", c_uint32 * 5),
+    )
+
+
+class Activity(ctypes.Structure):
+    """The half of a board that every hook writes, and that nobody trusts for long."""
+
+    _fields_ = (("seats", Seat * SEATS), ("lease", c_uint64))
+
+
+_SCALARS = {
+    c_char: "char",
+    c_double: "double",
+    c_int64: "int64_t",
+    c_uint32: "uint32_t",
+    c_uint64: "uint64_t",
+}
+
+
+def _member(name: str, kind: Any) -> str:
+    if issubclass(kind, ctypes.Array):
+        return _member(f"{name}[{kind._length_}]", kind._type_)
+    return f"  alignas({ctypes.alignment(kind)}) {_SCALARS.get(kind, kind.__name__)} {name};\n"
+
+
+def _declarations() -> str:
+    text = f"constexpr uint32_t kSeats = {SEATS};\n"
+    for choice in (Purpose, Whole):
+        names = (f"k{item.name.title().replace('_', '')} = {item.value}" for item in choice)
+        text += f"enum class {choice.__name__} : uint32_t {{ {', '.join(names)} }};\n"
+    for record in (Identity, Hello, Welcome, Order, Orders, Seat, Activity):
+        members = "".join(_member(*field) for field in record._fields_)
+        text += f"struct {record.__name__} {{\n{members}}};\n"
+        text += f"static_assert(sizeof({record.__name__}) == {ctypes.sizeof(record)});\n"
+    return text
+
+
+# Any change to the layout changes the version, so mismatched halves never share a board.
+VERSION = zlib.crc32(_declarations().encode())
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(
+        "// Generated from pacue_gui/layout.py.\n#pragma once\n#include <cstdint>\n"
+        f"namespace pacue {{\nconstexpr uint32_t kVersion = {VERSION}U;\n{_declarations()}}}\n"
+    )
