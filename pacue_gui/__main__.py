@@ -1,0 +1,3 @@
+from pacue_gui.cli.main import main
+
+main()

@@ -1,0 +1,203 @@
+"""The commands. Each imports only what it needs, so that all start quickly."""
+
+import contextlib
+from typing import Annotated
+
+import typer
+
+from pacue_gui import client, protocol
+from pacue_gui.errors import NoManagerError, PacueError, warn
+
+app = typer.Typer(
+    name="pacue",
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _complete_app(incomplete: str) -> list[str]:
+    with contextlib.suppress(PacueError):
+        found = client.status(timeout=1)
+        names = dict.fromkeys([*(running.name for running in found.apps), *found.rank])
+        return [name for name in names if name.startswith(incomplete)]
+    return []
+
+
+def _complete_device(incomplete: str) -> list[str]:
+    ids = ["own", "auto"]
+    with contextlib.suppress(PacueError):
+        ids += [device.id for device in client.ask(protocol.Devices(), 1).devices or []]
+    return [known for known in ids if known.startswith(incomplete)]
+
+
+def _complete_setting(incomplete: str) -> list[str]:
+    from pacue_gui.settings.values import APP
+
+    return [f"{key}=" for key in APP if key.startswith(incomplete)]
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@app.callback(invoke_without_command=True)
+def panel(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Keeps the application in front smooth while others use the same GPU.
+
+    With no command, opens the tray and panel, and starts the manager if none runs.
+    """
+    if version:
+        from importlib import metadata
+
+        print(f"pacue {metadata.version('pacue')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        from pacue_gui.ui.application import run_panel
+
+        raise typer.Exit(run_panel())
+
+
+@app.command()
+def daemon() -> None:
+    """Run the manager alone. It needs no display."""
+    from pacue_gui.manager import daemon
+
+    daemon.run()
+
+
+@app.command(context_settings={"allow_interspersed_args": False})
+def run(
+    command: Annotated[list[str], typer.Argument(metavar="-- CMD...")],
+    name: Annotated[str | None, typer.Option(help="What to call the application.")] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(help="own, auto or a device id.", autocompletion=_complete_device),
+    ] = None,
+) -> None:
+    """Run a command with the hooks in place."""
+    from pacue_gui.launch.command import become
+
+    become(command, name, device)
+
+
+@app.command()
+def status(json: AsJson = False) -> None:
+    """Show applications and processors."""
+    from pacue_gui.cli import output
+
+    (output.print_json if json else output.print_status)(client.status())
+
+
+@app.command()
+def devices(json: AsJson = False) -> None:
+    """List the devices that applications can be given."""
+    from pacue_gui.cli import output
+
+    found = _find_devices()
+    if json:
+        output.print_json({"devices": found})
+    else:
+        output.print_devices(found)
+
+
+@app.command()
+def rank(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME...", autocompletion=_complete_app)
+    ] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Rank nothing.")] = False,
+) -> None:
+    """Set the order of applications, most important first."""
+    if bool(names) == clear:
+        raise typer.BadParameter("Give either some names or --clear.")
+    _change(protocol.Rank(names or []))
+
+
+@app.command("set")
+def set_(
+    name: Annotated[str, typer.Argument(metavar="NAME", autocompletion=_complete_app)],
+    settings: Annotated[
+        list[str], typer.Argument(metavar="KEY=VALUE...", autocompletion=_complete_setting)
+    ],
+) -> None:
+    """Change an application's settings.
+
+    \b
+    share=3          its weight among applications of the same rank
+    limit=50         at most this percentage of its processor
+    protect=true     never held for others
+    background=true  never inherits the focus
+    hook=false       started without hooks
+    link=OTHER       in front whenever OTHER is, and the other way round
+    device=DEVICE    own, auto or a device id, from its next start
+    KEY=             forgets the choice
+    """
+    values = {}
+    for setting in settings:
+        key, equals, values[key] = setting.partition("=")
+        if not equals:
+            raise PacueError(f"Write {setting!r} as KEY=VALUE, such as limit=50.")
+    _change(protocol.Set(name, values))
+
+
+@app.command()
+def pause() -> None:
+    """Stop all arbitration, until `pacue resume`."""
+    _change(protocol.Switch(paused=True))
+
+
+@app.command()
+def resume() -> None:
+    """Restart arbitration."""
+    _change(protocol.Switch(paused=False))
+
+
+@app.command()
+def doctor() -> None:
+    """Say what works on this machine, what doesn't, and the fix."""
+    from pacue_gui.cli import output
+    from pacue_gui.doctor import Verdict, examine
+
+    findings = examine()
+    output.print_findings(findings)
+    raise typer.Exit(any(finding.verdict == Verdict.BROKEN for finding in findings))
+
+
+@app.command()
+def demo(
+    window: Annotated[bool, typer.Option(help="Animate a window, if there is a display.")] = True,
+    seconds: Annotated[float, typer.Option(min=1, help="Length of each phase.")] = 4,
+) -> None:
+    """Measure an animation beside a background job, with PACUE off and on."""
+    from pacue_gui.demo.main import run_demo
+
+    run_demo(window, seconds)
+
+
+def _find_devices() -> list[protocol.Device]:
+    try:
+        return client.ask(protocol.Devices()).devices or []
+    except NoManagerError:
+        from pacue_gui.sensors.devices import probe
+
+        catalogue = probe()
+        if catalogue.problem:
+            warn(catalogue.problem)
+        return catalogue.devices
+
+
+def _change(change: protocol.Change) -> None:
+    """A manager applies the change at once. Without one it is saved for the next."""
+    from pacue_gui.settings.store import Store
+
+    store = Store()
+    try:
+        client.ask(change, timeout=5)
+    except NoManagerError:
+        store.change(change, _find_devices)
+        warn("Saved. It takes effect when a manager runs.")
+    for problem in store.problems():
+        warn(problem)

@@ -1,0 +1,70 @@
+"""What the commands print."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from pacue_gui.protocol import Device, Status
+
+if TYPE_CHECKING:
+    from pacue_gui.doctor import Finding
+
+
+def print_json(value: object) -> None:
+    print(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Never cuts a cell, since ids get copied, and never reads a name as markup."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(*headings, box=None, pad_edge=False, show_header=any(headings))
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console(width=10_000).print(table)
+
+
+def print_status(status: Status) -> None:
+    if status.paused:
+        print("Paused. `pacue resume` restarts arbitration.")
+    unknown = "none" if status.focus else "unknown (no X11 display)"
+    print(f"Foreground: {status.foreground or unknown}{'' if status.boost else ', not boosted'}")
+    for processor in status.processors:
+        print(f"{processor.name}: {processor.usage:.0%} busy")
+    print()
+    if status.apps:
+        rows = (
+            [
+                str(app.rank or "-"),
+                app.name,
+                app.state,
+                f"{app.usage:.0%}",
+                str(app.launches) if app.managed else "-",
+                app.device or app.processor,
+            ]
+            for app in status.apps
+        )
+        print_table(["Rank", "Application", "State", "Usage", "Launches", "Device"], rows)
+    else:
+        print("No application is using a processor. Start one with `pacue run -- COMMAND`.")
+    notes = [f"{app.name}: {app.note}" for app in status.apps if app.note] + status.problems
+    if notes:
+        print("", *notes, sep="\n")
+
+
+def print_devices(devices: Sequence[Device]) -> None:
+    if devices:
+        rows = ([d.id, d.type, d.api, d.processor, d.name] for d in devices)
+        print_table(["ID", "Type", "API", "Processor", "Name"], rows)
+    else:
+        print("No OpenCL device was found. `pacue doctor` says what to install.")
+
+
+def print_findings(findings: Sequence["Finding"]) -> None:
+    for finding in findings:
+        print(f"{finding.verdict.value:<8}{finding.topic}: {finding.text}")
+        if finding.fix:
+            print(f"{'':<8}Fix: {finding.fix}")

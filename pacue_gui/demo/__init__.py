@@ -1,0 +1,1 @@
+"""A paced foreground beside a background job, with PACUE off and on."""

@@ -1,0 +1,45 @@
+"""What a worker is asked to do, and what it reports."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+WIDTH, HEIGHT = 384, 216
+GROUP = 64
+
+
+class Job(Struct, frozen=True):
+    """Times are time.monotonic() seconds."""
+
+    items: int
+    rounds: int
+    start: float = 0
+    end: float = 0
+    hz: float = 0
+    """Frames a second; 0 saturates the device."""
+    later_hz: float = 0
+    """If not 0, the rate changes to this and back, every second."""
+    jitter: float = 0
+    """A frame starts up to this fraction of a period early or late."""
+    bursty: bool = False
+    """Frames come at random, `hz` a second on average."""
+    parts: int = 1
+    """Launches a frame."""
+    pause: float = 0
+    """If not 0, each part is waited for, and followed by this much time on the host."""
+    wait: Literal["finish", "event", "read", "poll"] = "finish"
+    kernel: Literal["plain", "groups", "atomic"] = "plain"
+    picture: str | None = None
+    """A file to read each frame into. Frames are then reported as they end."""
+
+
+class Progress(Struct, frozen=True):
+    frames: list[tuple[float, float]] = []
+    """When each frame was due, and when it ended."""
+    done: bool = True
+
+
+class Ready(Struct, frozen=True):
+    device: str
+    fill: int
+    """How many work-items a millisecond's work should have, to keep the device full."""

@@ -1,0 +1,1 @@
+"""Starts programs with the hooks in place."""

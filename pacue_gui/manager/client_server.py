@@ -1,0 +1,87 @@
+"""Serves the panel and the command line."""
+
+import asyncio
+import contextlib
+
+import msgspec
+
+from pacue_gui import protocol
+from pacue_gui.client import encode
+from pacue_gui.errors import PacueError
+from pacue_gui.manager.core import Manager
+from pacue_gui.manager.sockets import own_peer
+from pacue_gui.policy.placement import resolve
+from pacue_gui.protocol import Reply
+
+LONGEST_BACKLOG = 4 << 20
+_decoder = msgspec.json.Decoder(protocol.Request)
+
+
+class _Client:
+    def __init__(self, pid: int, writer: asyncio.StreamWriter, manager: Manager) -> None:
+        self.pid = pid
+        self.detail = False
+        self.panel = False
+        self._writer = writer
+        self._manager = manager
+        self._last_shown: object = None
+
+    def send(self, reply: Reply) -> None:
+        if self._writer.transport.get_write_buffer_size() > LONGEST_BACKLOG:
+            self._writer.transport.abort()
+        elif not self._writer.is_closing():
+            self._writer.write(encode(reply))
+
+    def show(self, status: protocol.Status) -> None:
+        outline = [(app.name, app.state, app.assigned) for app in status.apps]
+        shown = status if self.detail else (outline, status.paused, status.boost, status.problems)
+        if shown != self._last_shown:
+            self._last_shown = shown
+            self.send(Reply(status=status))
+
+    async def answer(self, request: protocol.Request) -> Reply:
+        manager = self._manager
+        manager.reload()
+        match request:
+            case protocol.Report():
+                await manager.sense_if_stale()
+                return Reply(status=manager.status())
+            case protocol.Devices():
+                return Reply(devices=manager.catalogue.devices)
+            case protocol.Watch():
+                self.detail, self.panel = request.detail, request.panel
+                self._last_shown = None
+                manager.watch(self)
+                return Reply(status=manager.status())
+            case protocol.Prepare(name=name, device=wish):
+                hook = manager.store.preferences.of(name).hook
+                if wish is not None and not hook:
+                    raise PacueError(f"{name} has hook=false, so it cannot be given a device.")
+                device = None if wish is None else resolve(wish, manager.catalogue.devices)
+                return Reply(device=device, hook=hook)
+            case _:
+                manager.change(request)
+                return Reply()
+
+
+async def serve_client(
+    manager: Manager, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    with contextlib.closing(writer), contextlib.suppress(ConnectionError, asyncio.CancelledError):
+        if (pid := own_peer(writer.get_extra_info("socket"))) is None:
+            return
+        client = _Client(pid, writer, manager)
+        try:
+            while line := await reader.readline():
+                try:
+                    client.send(await client.answer(_decoder.decode(line)))
+                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                    client.send(Reply(error=f"Bad request: {error}."))
+                except PacueError as error:
+                    client.send(Reply(error=str(error)))
+                await writer.drain()
+                await asyncio.sleep(0)  # a client with many requests waits its turn
+        except ValueError:
+            client.send(Reply(error=f"A request is at most {protocol.LONGEST_REQUEST} bytes."))
+        finally:
+            manager.unwatch(client)

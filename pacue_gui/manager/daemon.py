@@ -1,0 +1,71 @@
+"""Runs the manager until it is told to stop."""
+
+import asyncio
+import contextlib
+import functools
+import logging
+import logging.handlers
+import signal
+import socket
+import time
+
+from pacue_gui import paths
+from pacue_gui.manager import sockets
+from pacue_gui.manager.client_server import serve_client
+from pacue_gui.manager.core import Manager
+from pacue_gui.manager.hook_server import serve_hooks
+from pacue_gui.protocol import LONGEST_REQUEST
+from pacue_gui.sensors.devices import Catalogue, probe
+from pacue_gui.settings.store import Store
+
+log = logging.getLogger(__name__)
+KEEP_SOURCES_SECONDS = 90 * 24 * 3600
+
+
+def run() -> None:
+    with sockets.claim_folder(paths.runtime_folder()), contextlib.suppress(KeyboardInterrupt):
+        _start_log()
+        # Listen at once: whoever connects during the probe is answered after it.
+        clients = sockets.listen(paths.client_socket(), socket.SOCK_STREAM)
+        hooks = sockets.listen(paths.hook_socket(), socket.SOCK_SEQPACKET)
+        store = Store()
+        catalogue = probe(store.preferences.separate_software_devices)
+        _forget_unused_sources()
+        asyncio.run(_serve(store, catalogue, clients, hooks))
+
+
+async def _serve(
+    store: Store, catalogue: Catalogue, clients: socket.socket, hooks: socket.socket
+) -> None:
+    manager = Manager(store, catalogue)
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    server = await asyncio.start_unix_server(
+        functools.partial(serve_client, manager), sock=clients, limit=LONGEST_REQUEST
+    )
+    names = ", ".join(device.id for device in catalogue.devices) or "no OpenCL device"
+    log.info("Listening on %s, with %s.", paths.client_socket(), names)
+    async with asyncio.TaskGroup() as group:
+        tasks = [
+            group.create_task(job) for job in (serve_hooks(hooks, manager), manager.keep_time())
+        ]
+        await stop.wait()
+        server.close()
+        for task in tasks:
+            task.cancel()
+
+
+def _start_log() -> None:
+    handlers: list[logging.Handler] = [logging.StreamHandler()]
+    with contextlib.suppress(OSError):  # a read-only home is no reason to stop
+        paths.log_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        handlers.append(logging.handlers.RotatingFileHandler(paths.log_file(), "a", 1 << 20, 1))
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", handlers=handlers)
+
+
+def _forget_unused_sources() -> None:
+    with contextlib.suppress(OSError):
+        for source in paths.sources_folder().iterdir():
+            if time.time() - source.stat().st_atime > KEEP_SOURCES_SECONDS:
+                source.unlink()

@@ -1,0 +1,122 @@
+"""Describes applications and processors to clients."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+from pacue_gui.layout import Whole
+from pacue_gui.manager.observer import Presence
+from pacue_gui.manager.seats import Sitter, Totals
+from pacue_gui.policy.assign import is_managed
+from pacue_gui.policy.model import AUTO, OWN, Preferences, Snapshot, Tier
+from pacue_gui.policy.states import state_of
+from pacue_gui.policy.tiers import levels_of, tier_at
+from pacue_gui.protocol import AppStatus, Device, ProcessorStatus
+from pacue_gui.sensors.devices import CPU
+
+_WHY_WHOLE: Mapping[int, str] = {
+    Whole.NO_SOURCE: "their source is not known",
+    Whole.INCLUDES: "their source includes other files",
+    Whole.UNPROVEN: "slicing might change their results",
+    Whole.FEW_GROUPS: "they have too few work-groups",
+    Whole.DRIVER_PICKS_GROUPS: "they leave the work-group size to the driver",
+}
+
+
+def describe_apps(
+    presences: Sequence[Presence],
+    snapshot: Snapshot,
+    preferences: Preferences,
+    devices: Sequence[Device],
+    retired: Mapping[str, Totals],
+) -> list[AppStatus]:
+    """In the user's order, then by name. `retired` is the work of processes that have ended."""
+    by_app = defaultdict(list)
+    for presence in presences:
+        by_app[presence.use.app].append(presence)
+    levels = levels_of(snapshot, preferences)
+    apps = []
+    for name, parts in by_app.items():
+        main = max(parts, key=lambda part: (part.sitter is not None, part.use.active, _usage(part)))
+        sitters = [part.sitter for part in parts if part.sitter]
+        totals = reduce(Totals.plus, map(Sitter.totals, sitters), retired.get(name, Totals()))
+        held = not preferences.paused and any(sitter.held for sitter in sitters)
+        tier, rank = tier_at(levels[name]), preferences.rank_of(name)
+        memory = [p.reading.memory for p in parts if p.reading and p.reading.memory is not None]
+        assigned = (main.sitter and main.sitter.guest.wish) or preferences.device_of(name)
+        app = AppStatus(
+            name=name,
+            pids=sorted({part.pid for part in parts}),
+            managed=is_managed(main.use, preferences),
+            device=_device(main, devices),
+            processor=main.use.processor,
+            assigned=preferences.device_of(name),
+            tier=(Tier.FOREGROUND if tier == Tier.INHERITED else tier).name.lower(),
+            rank=None if rank is None else rank + 1,
+            state=state_of(main.use, held, levels, snapshot, preferences),
+            held=held,
+            note=_note(main, parts, assigned, preferences) if tier != Tier.PROTECTED else "",
+            usage=round(min(1, sum(map(_usage, parts))), 3),
+            memory=sum(memory) if memory else None,
+            launches=totals.launches,
+            slices=totals.slices,
+            busy_s=round(totals.busy_ns / 1e9, 4),
+            held_s=round(totals.held_ns / 1e9, 4),
+            moves=0,
+        )
+        apps.append(app)
+    return sorted(apps, key=lambda app: (app.rank is None, app.rank, app.name.casefold()))
+
+
+def describe_processors(
+    presences: Sequence[Presence], devices: Sequence[Device]
+) -> list[ProcessorStatus]:
+    names = {p.use.processor: p.reading.processor_name for p in presences if p.reading}
+    names |= {d.processor: "CPU" if d.processor == CPU else d.name for d in reversed(devices)}
+    usage: dict[str, float] = defaultdict(float)
+    for presence in presences:
+        usage[presence.use.processor] += _usage(presence)
+    return [
+        ProcessorStatus(processor, name, round(min(1, usage[processor]), 3))
+        for processor, name in sorted(names.items())
+    ]
+
+
+def name_foreground(snapshot: Snapshot, preferences: Preferences) -> str | None:
+    """The foremost application that has the focus and a processor, or else the window's owner."""
+    front = [
+        (level, name)
+        for name, level in levels_of(snapshot, preferences).items()
+        if tier_at(level) in (Tier.FOREGROUND, Tier.INHERITED)
+    ]
+    return min(front)[1] if front else snapshot.owner
+
+
+def _usage(presence: Presence) -> float:
+    return presence.reading.load if presence.reading and not presence.sitter else presence.use.load
+
+
+def _device(presence: Presence, devices: Sequence[Device]) -> str | None:
+    if presence.sitter:
+        return presence.sitter.device.id
+    candidates = [device.id for device in devices if device.processor == presence.use.processor]
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _note(
+    main: Presence, parts: Sequence[Presence], assigned: str, preferences: Preferences
+) -> str:
+    name = main.use.app
+    if not preferences.of(name).hook:
+        return f"Its hook is off. Run `pacue set {shlex.quote(name)} hook=true` and start it again."
+    if main.sitter is None:
+        return "If it uses OpenCL, start it with `pacue run -- COMMAND` to manage it."
+    notes = []
+    if strays := sorted({part.pid for part in parts if not part.sitter and part.use.active}):
+        notes.append(f"Work by pid {', '.join(map(str, strays))} has no hook and is not managed.")
+    if assigned not in (OWN, AUTO) and not main.sitter.device.id.startswith(assigned):
+        notes.append(f"It will use {assigned} from its next start, if its drivers offer that.")
+    if main.sitter.held and (why := _WHY_WHOLE.get(main.sitter.claims.whole)):
+        notes.append(f"Its kernels fit no gap and run whole, from the floor, because {why}.")
+    return " ".join(notes)

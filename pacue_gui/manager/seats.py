@@ -1,0 +1,73 @@
+"""A hook's seat on a board, and what its counters say."""
+
+import contextlib
+import socket
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from pacue_gui.manager.board import Board
+from pacue_gui.protocol import Device
+
+_SECOND = 10**9
+_ACTIVE_FOR = _SECOND // 2
+
+
+class Totals(NamedTuple):
+    launches: int = 0
+    slices: int = 0
+    busy_ns: int = 0
+    held_ns: int = 0
+
+    def plus(self, other: Self) -> Self:
+        return self._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
+
+
+@dataclass(frozen=True)
+class Guest:
+    """A process with a hook in it."""
+
+    pid: int
+    app: str
+    wish: str
+    """The device that `pacue run` was given, if any."""
+
+
+class Sitter:
+    def __init__(
+        self, guest: Guest, device: Device, board: Board, seat: int, link: socket.socket
+    ) -> None:
+        self.guest = guest
+        self.device = device
+        self.board = board
+        self.seat = seat
+        self.claims = board.seat(seat)
+        self.active = False
+        self.usage = 0.0
+        self.held = False
+        self._link = link
+        self._history: deque[tuple[int, int, int]] = deque(maxlen=5)
+
+    def totals(self) -> Totals:
+        claims = self.claims
+        return Totals(
+            claims.launches, claims.slices, max(claims.busy_ns, 0), max(claims.held_ns, 0)
+        )
+
+    def sample(self, now: int) -> None:
+        """Rates over the last few samples. The hook's numbers are only ever shown, within bounds."""
+        claims = self.claims
+        since = claims.running_since
+        busy = claims.busy_ns + (now - since if 0 < since < now else 0)
+        self._history.append((now, busy, claims.held_ns))
+        then, busy_then, held_then = self._history[0]
+        span = max(now - then, 1)
+        self.usage = min(max((busy - busy_then) / span, 0), 1)
+        self.held = (claims.held_ns - held_then) / span > 0.1
+        last_sign = max(claims.busy_until, claims.waiting_until)
+        self.active = self.held or -_SECOND < now - last_sign < _ACTIVE_FOR
+
+    def nudge(self) -> None:
+        """Makes the hook look at the board, and renew its claims."""
+        with contextlib.suppress(OSError):  # a stopped process reads nothing
+            self._link.send(b"!")

@@ -1,0 +1,49 @@
+"""The manager's private folder, and the sockets in it."""
+
+import fcntl
+import os
+import socket
+import stat
+import struct
+from pathlib import Path
+from typing import IO, Any
+
+from pacue_gui.errors import PacueError
+
+
+def claim_folder(folder: Path) -> IO[bytes]:
+    """Makes this process the folder's only manager, for as long as the result stays open."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = folder.lstat()
+        if status.st_uid != os.geteuid() or not stat.S_ISDIR(status.st_mode):
+            raise PacueError(f"{folder} is not a folder of yours. Set XDG_RUNTIME_DIR.")
+        folder.chmod(0o700)
+        lock = (folder / "manager.lock").open("ab")
+    except OSError as error:
+        raise PacueError(f"Cannot use {folder}: {error.strerror}. Set XDG_RUNTIME_DIR.") from None
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        raise PacueError("A manager is already running.") from None
+    return lock
+
+
+def listen(path: Path, kind: socket.SocketKind) -> socket.socket:
+    listener = socket.socket(socket.AF_UNIX, kind)
+    path.unlink(missing_ok=True)
+    try:
+        listener.bind(str(path))
+    except OSError as error:
+        raise PacueError(f"Cannot listen on {path}: {error}.") from None
+    listener.listen(socket.SOMAXCONN)
+    listener.setblocking(False)
+    return listener
+
+
+def own_peer(link: Any) -> int | None:
+    """The pid at the other end, as the kernel gives it; None if that is another user."""
+    credentials = link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("iII"))
+    pid, uid, _ = struct.unpack("iII", credentials)
+    return int(pid) if uid == os.geteuid() else None

@@ -1,0 +1,88 @@
+"""What the policy reads and what it decides."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+OWN = "own"
+AUTO = "auto"
+
+
+@dataclass(frozen=True)
+class AppPreferences:
+    share: float = 1
+    limit: float = 100
+    protect: bool = False
+    background: bool = False
+    hook: bool = True
+    link: str | None = None
+    device: str | None = None
+    compositor: bool = False
+
+
+_UNSET = AppPreferences()
+
+
+@dataclass(frozen=True)
+class Preferences:
+    rank: tuple[str, ...] = ()
+    apps: Mapping[str, AppPreferences] = field(default_factory=dict)
+    floor: float = 5
+    device: str = OWN
+    boost: bool = True
+    paused: bool = False
+    separate_software_devices: bool = False
+
+    def of(self, name: str) -> AppPreferences:
+        return self.apps.get(name, _UNSET)
+
+    def device_of(self, name: str) -> str:
+        """The default is not for protected applications, which are never moved."""
+        app = self.of(name)
+        return app.device or (OWN if app.protect or app.compositor else self.device)
+
+    def rank_of(self, name: str) -> int | None:
+        return self.rank.index(name) if name in self.rank else None
+
+
+class Tier(enum.IntEnum):
+    PROTECTED = 0
+    FOREGROUND = 1
+    INHERITED = 2
+    RANKED = 3
+    REST = 4
+
+
+@dataclass(frozen=True)
+class Use:
+    """One process's use of one processor: through a hook's seat, or seen only by its load."""
+
+    app: str
+    processor: str
+    seat: int | None = None
+    active: bool = False
+    load: float = 0
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    uses: tuple[Use, ...] = ()
+    owner: str | None = None
+    """The application that owns the focused window, whether or not it uses a processor."""
+    heirs: frozenset[str] = frozenset()
+    """Applications with a process that descends from the owner and has no window."""
+    user_active: bool = True
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What one seat's gate is told. layout.Order explains the fields."""
+
+    app: int = 0
+    level: int = 0
+    exempt: bool = False
+    weight: float = 0
+    limit: float = 0
+    floor: float = 0
+    cycle_ns: int = 0
+    open_ns: int = 0

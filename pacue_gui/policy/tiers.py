@@ -1,0 +1,43 @@
+"""Puts applications in order."""
+
+from pacue_gui.policy.model import Preferences, Snapshot, Tier
+
+_LEVELS_PER_TIER = 1 << 20
+
+
+def tier_of(name: str, snapshot: Snapshot, preferences: Preferences) -> Tier:
+    app = preferences.of(name)
+    if app.protect or app.compositor:
+        return Tier.PROTECTED
+    if preferences.boost and name == snapshot.owner:
+        return Tier.FOREGROUND
+    if preferences.boost and not app.background and _inherits(name, snapshot, preferences):
+        return Tier.INHERITED
+    return Tier.RANKED if name in preferences.rank else Tier.REST
+
+
+def _inherits(name: str, snapshot: Snapshot, preferences: Preferences) -> bool:
+    front = {heir for heir in snapshot.heirs if not preferences.of(heir).background}
+    if snapshot.owner is not None:
+        front.add(snapshot.owner)
+    return (
+        name in front
+        or preferences.of(name).link in front
+        or any(preferences.of(other).link == name for other in front)
+    )
+
+
+def level_of(name: str, snapshot: Snapshot, preferences: Preferences) -> int:
+    """An application yields to smaller levels, and shares with its own."""
+    tier = tier_of(name, snapshot, preferences)
+    rank = preferences.rank_of(name) if tier > Tier.FOREGROUND else 0
+    return tier * _LEVELS_PER_TIER + (_LEVELS_PER_TIER - 1 if rank is None else rank)
+
+
+def tier_at(level: int) -> Tier:
+    return Tier(level // _LEVELS_PER_TIER)
+
+
+def levels_of(snapshot: Snapshot, preferences: Preferences) -> dict[str, int]:
+    names = {use.app for use in snapshot.uses}
+    return {name: level_of(name, snapshot, preferences) for name in names}

@@ -1,0 +1,114 @@
+"""The JSON lines that clients and the manager exchange (docs/protocol.md)."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+LONGEST_REQUEST = 64 * 1024
+
+
+class Device(Struct, frozen=True):
+    """One API's view of a processor."""
+
+    id: str
+    name: str
+    type: Literal["gpu", "cpu", "accelerator"]
+    api: str
+    platform: str
+    processor: str
+    ordinal: int = 0
+    pci: str = ""
+    memory: int = 0
+    integrated: bool = False
+
+
+class AppStatus(Struct, frozen=True):
+    name: str
+    pids: list[int]
+    managed: bool
+    device: str | None
+    processor: str
+    assigned: str
+    tier: str
+    rank: int | None
+    state: str
+    held: bool
+    note: str
+    usage: float
+    memory: int | None
+    launches: int
+    slices: int
+    busy_s: float
+    held_s: float
+    moves: int
+
+
+class ProcessorStatus(Struct, frozen=True):
+    id: str
+    name: str
+    usage: float
+
+
+class Status(Struct, frozen=True):
+    foreground: str | None
+    paused: bool
+    boost: bool
+    focus: str | None
+    rank: list[str]
+    apps: list[AppStatus]
+    finished: list[AppStatus]
+    processors: list[ProcessorStatus]
+    devices: list[Device]
+    problems: list[str]
+
+
+class _Request(Struct, tag_field="do", tag=str.lower, forbid_unknown_fields=True, frozen=True):
+    pass
+
+
+class Report(_Request, frozen=True):
+    pass
+
+
+class Devices(_Request, frozen=True):
+    pass
+
+
+class Watch(_Request, frozen=True):
+    """Asks for the status whenever it changes. Only `detail` keeps the load sensors running."""
+
+    detail: bool = True
+    panel: bool = False
+
+
+class Prepare(_Request, frozen=True):
+    """`pacue run` is about to start an application."""
+
+    name: str
+    device: str | None = None
+
+
+class Rank(_Request, frozen=True):
+    names: list[str]
+
+
+class Set(_Request, frozen=True):
+    name: str
+    values: dict[str, str]
+
+
+class Switch(_Request, frozen=True):
+    paused: bool | None = None
+    boost: bool | None = None
+
+
+Change = Rank | Set | Switch
+Request = Report | Devices | Watch | Prepare | Change
+
+
+class Reply(Struct, omit_defaults=True, frozen=True):
+    error: str | None = None
+    status: Status | None = None
+    devices: list[Device] | None = None
+    device: str | None = None
+    hook: bool = True

@@ -1,0 +1,1 @@
+"""What the manager can see of this machine."""

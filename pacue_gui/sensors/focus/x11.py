@@ -1,0 +1,87 @@
+"""Focus on X11, from the window manager's events."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+import xcffib
+import xcffib.res
+import xcffib.screensaver
+import xcffib.xproto
+
+from pacue_gui.sensors.focus.base import Focus
+
+
+class X11:
+    name = "X11"
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._open = True
+        with _connection_errors():
+            self._x = xcffib.connect()
+            self._root = self._x.get_setup().roots[self._x.pref_screen].root
+            self._active, self._clients = (
+                self._x.core.InternAtom(False, len(name), name).reply().atom
+                for name in ("_NET_ACTIVE_WINDOW", "_NET_CLIENT_LIST")
+            )
+            self._has_idle_time = self._has("MIT-SCREEN-SAVER")
+            if not self._has("X-Resource"):
+                raise ConnectionError("the X server lacks the X-Resource extension")
+
+    def changes(self) -> Iterator[Focus]:
+        with _connection_errors():
+            self._x.core.ChangeWindowAttributesChecked(
+                self._root, xcffib.xproto.CW.EventMask, [xcffib.xproto.EventMask.PropertyChange]
+            ).check()
+            while True:
+                yield self._focus()
+                while getattr(self._x.wait_for_event(), "atom", None) not in (
+                    (self._active, self._clients)
+                ):
+                    pass
+
+    def idle_seconds(self) -> float:
+        with self._lock, _connection_errors():
+            if not self._open or not self._has_idle_time:
+                return 0
+            reply = self._x(xcffib.screensaver.key).QueryInfo(self._root).reply()
+            return float(reply.ms_since_user_input / 1000)
+
+    def close(self) -> None:
+        with self._lock, contextlib.suppress(xcffib.XcffibException):
+            self._open = False
+            self._x.disconnect()
+
+    def _has(self, extension: str) -> bool:
+        return bool(self._x.core.QueryExtension(len(extension), extension).reply().present)
+
+    def _windows(self, atom: int) -> list[int]:
+        request = self._x.core.GetProperty(
+            False, self._root, atom, xcffib.xproto.Atom.WINDOW, 0, 4096
+        )
+        return [window for window in request.reply().value.to_atoms() if window]
+
+    def _focus(self) -> Focus:
+        active = self._windows(self._active)[:1]
+        pids = self._pids(active + self._windows(self._clients))
+        return Focus(pids[0] if active else None, frozenset(filter(None, pids)))
+
+    def _pids(self, windows: list[int]) -> list[int | None]:
+        # The server knows each client's real pid. _NET_WM_PID is optional, and wrong in sandboxes.
+        resources = self._x(xcffib.res.key)
+        mask = xcffib.res.ClientIdMask.LocalClientPID
+        requests = [
+            resources.QueryClientIds(1, [xcffib.res.ClientIdSpec.synthetic(window, mask)])
+            for window in windows
+        ]
+        replies = [request.reply().ids for request in requests]
+        return [ids[0].value[0] if len(ids) else None for ids in replies]
+
+
+@contextlib.contextmanager
+def _connection_errors() -> Iterator[None]:
+    try:
+        yield
+    except (xcffib.XcffibException, OSError) as error:
+        raise ConnectionError(str(error)) from None

@@ -1,0 +1,20 @@
+"""Sees which processes use which processor, hooked or not. A vendor is one file, listed here."""
+
+from collections.abc import Collection, Sequence
+
+from pacue_gui.sensors.devices import CPU
+from pacue_gui.sensors.load.base import LoadSensor, Reading
+from pacue_gui.sensors.load.drm import Drm
+from pacue_gui.sensors.load.nvidia import Nvidia
+from pacue_gui.sensors.load.software import Software
+
+
+def all_sensors() -> list[LoadSensor]:
+    return [Nvidia(), Drm(), Software()]
+
+
+def read_all(sensors: Sequence[LoadSensor], now: float, urgent: Collection[int]) -> list[Reading]:
+    readings = [reading for sensor in sensors for reading in sensor.read(now, urgent)]
+    # A loader brings in every installed driver, so having a software one proves little.
+    on_gpu = {reading.pid for reading in readings if reading.processor != CPU}
+    return [r for r in readings if r.processor != CPU or r.pid not in on_gpu]

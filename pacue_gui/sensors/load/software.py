@@ -1,0 +1,41 @@
+"""OpenCL drivers that run on the CPU: the load is the CPU time of the processes that have one."""
+
+import contextlib
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from pacue_gui.sensors.devices import CPU
+from pacue_gui.sensors.load.base import Census, Reading
+
+_DRIVER = re.compile(rb"/lib(pocl|RusticlOpenCL|intelocl)[.-]")
+
+
+def _stat_if_driver_loaded(process: Path) -> list[Path]:
+    return [process / "stat"] if _DRIVER.search((process / "maps").read_bytes()) else []
+
+
+class Software:
+    def __init__(self, root: Path = Path("/")) -> None:
+        self._census = Census(root, _stat_if_driver_loaded)
+        self._ticks_per_second = os.sysconf("SC_CLK_TCK") * len(os.sched_getaffinity(0))
+        self._before: dict[int, tuple[int, float]] = {}
+
+    def read(self, now: float, urgent: Collection[int]) -> list[Reading]:
+        before, self._before = self._before, {}
+        readings = []
+        for pid, (stat,) in self._census.take(now, urgent):
+            with contextlib.suppress(OSError):
+                state, *fields = stat.read_bytes().rpartition(b") ")[2].split()
+                if state == b"Z":
+                    continue
+                ticks = int(fields[10]) + int(fields[11])
+                last_ticks, then = before.get(pid, (ticks, now - 1))
+                self._before[pid] = ticks, now
+                load = (ticks - last_ticks) / self._ticks_per_second / (now - then)
+                readings.append(Reading(pid, CPU, min(max(load, 0), 1), None, "CPU"))
+        return readings
+
+    def rest(self) -> None:
+        self._before = {}

@@ -1,0 +1,83 @@
+"""The settings that exist, and how each is written, in a file and on the command line alike."""
+
+import difflib
+from collections.abc import Callable, Mapping
+
+from pacue_gui.errors import PacueError
+
+Value = bool | float | str
+Parser = Callable[[str], Value]
+
+LONGEST_NAME = 255
+_TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in _TRUTHS:
+        raise ValueError("true or false")
+    return _TRUTHS[text.lower()]
+
+
+def _number(least: float, most: float, unit: str = "") -> Parser:
+    def parse(text: str) -> float:
+        try:
+            if least <= (value := float(text.removesuffix(unit))) <= most:
+                return int(value) if value.is_integer() else value
+        except ValueError:
+            pass
+        raise ValueError(f"a number from {least:g} to {most:g}")
+
+    return parse
+
+
+def _name(text: str) -> str:
+    if not text or not text.isprintable() or len(text.encode()) > LONGEST_NAME:
+        raise ValueError(f"1 to {LONGEST_NAME} bytes of printable text")
+    return text
+
+
+APP: Mapping[str, Parser] = {
+    "share": _number(0.01, 1000),
+    "limit": _number(1, 100, "%"),
+    "protect": _truth,
+    "background": _truth,
+    "hook": _truth,
+    "link": _name,
+    "device": _name,
+    "compositor": _truth,
+}
+GENERAL: Mapping[str, Parser] = {
+    "floor": _number(0, 50, "%"),
+    "device": _name,
+    "boost": _truth,
+    "paused": _truth,
+    "separate_software_devices": _truth,
+}
+_NOT_YET = {
+    "fps": "frame caps need the Vulkan and OpenGL hooks",
+    "release": "it cannot free video memory",
+}
+
+
+def check_key(key: str, known: Mapping[str, object]) -> None:
+    if key in known:
+        return
+    if key in _NOT_YET:
+        raise PacueError(f"This version has no setting {key!r}: {_NOT_YET[key]}.")
+    close = difflib.get_close_matches(key.lower(), known, n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
+    raise PacueError(f"Unknown setting {key!r}. {hint}")
+
+
+def parse(key: str, text: str, known: Mapping[str, Parser]) -> Value:
+    check_key(key, known)
+    try:
+        return known[key](text.strip())
+    except ValueError as wanted:
+        raise PacueError(f"{key} must be {wanted}, not {text!r}.") from None
+
+
+def parse_name(text: str) -> str:
+    return str(parse("An application's name", text, {"An application's name": _name}))

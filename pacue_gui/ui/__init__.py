@@ -1,0 +1,1 @@
+"""The tray and the panel, a client of the manager's socket."""

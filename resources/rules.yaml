@@ -1,0 +1,30 @@
+# Default settings, by process name. A user's config.yaml and choices override them.
+version: 1
+apps:
+  # Never held, and given room while the user is at the keyboard.
+  Xorg: {compositor: true}
+  Xwayland: {compositor: true}
+  gnome-shell: {compositor: true}
+  mutter: {compositor: true}
+  kwin_x11: {compositor: true}
+  kwin_wayland: {compositor: true}
+  sway: {compositor: true}
+  Hyprland: {compositor: true}
+  niri: {compositor: true}
+  labwc: {compositor: true}
+  wayfire: {compositor: true}
+  weston: {compositor: true}
+  cosmic-comp: {compositor: true}
+  cinnamon: {compositor: true}
+  xfwm4: {compositor: true}
+  marco: {compositor: true}
+  picom: {compositor: true}
+  gamescope: {compositor: true}
+
+  # Screen recorders and calls.
+  obs: {protect: true}
+  gpu-screen-recorder: {protect: true}
+  simplescreenrecorder: {protect: true}
+  wf-recorder: {protect: true}
+  sunshine: {protect: true}
+  zoom: {protect: true}
