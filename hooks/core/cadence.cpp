@@ -7,6 +7,8 @@ namespace pacue {
 namespace {
 
 constexpr Ns kLongestShortGap = 1500 * kUs;
+// After a frame, its thread still has to wake, and on a CPU device others' work would delay that.
+constexpr Ns kParting = 40 * kUs;
 constexpr size_t kQuickLock = 5;  // this many near-equal intervals establish a new rate
 
 // The value with `index` smaller ones among value(0) to value(count - 1).
@@ -42,7 +44,7 @@ void Cadence::arrive(Ns now, Ns gap) {
 
 Ns Cadence::grace() const {
   if (due_ == 0) return std::max(kShortGrace, short_gap_ + short_gap_ / 4);
-  if (frame(0).launches >= usual_launches_) return 0;
+  if (frame(0).launches >= usual_launches_) return kParting;
   return kShortGrace + usual_inner_gap_ + usual_inner_gap_ / 4;
 }
 

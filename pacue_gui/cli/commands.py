@@ -7,6 +7,7 @@ import typer
 
 from pacue_gui import client, protocol
 from pacue_gui.errors import NoManagerError, PacueError, warn
+from pacue_gui.ui import has_display
 
 app = typer.Typer(
     name="pacue",
@@ -55,6 +56,8 @@ def panel(
         print(f"pacue {metadata.version('pacue')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
+        if not has_display():
+            raise PacueError("There is no display. `pacue daemon` runs without one.")
         from pacue_gui.ui.application import run_panel
 
         raise typer.Exit(run_panel())
@@ -161,7 +164,7 @@ def doctor() -> None:
     from pacue_gui.cli import output
     from pacue_gui.doctor import Verdict, examine
 
-    findings = examine()
+    findings = list(examine())
     output.print_findings(findings)
     raise typer.Exit(any(finding.verdict == Verdict.BROKEN for finding in findings))
 
@@ -174,7 +177,7 @@ def demo(
     """Measure an animation beside a background job, with PACUE off and on."""
     from pacue_gui.demo.main import run_demo
 
-    run_demo(window, seconds)
+    run_demo(window and has_display(), seconds)
 
 
 def _find_devices() -> list[protocol.Device]:

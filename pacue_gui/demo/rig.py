@@ -98,7 +98,8 @@ class Rig:
         self._stack.close()
 
     def spawn(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
-        options = {"env": self.environment, "stdin": subprocess.DEVNULL} | options
+        options.setdefault("env", self.environment)
+        options.setdefault("stdin", subprocess.DEVNULL)
         process: subprocess.Popen[bytes] = subprocess.Popen(command, **options)
         self._stack.enter_context(process)
         self._stack.callback(process.kill)

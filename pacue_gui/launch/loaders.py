@@ -65,7 +65,7 @@ def _bundled() -> Iterator[Path]:
 
 
 def survey(program: str, environment: Mapping[str, str]) -> tuple[Path | None, Path | None]:
-    """A loader that the program may get and that ignores layers, if any; and one that takes them."""
+    """A loader that ignores layers and that the program may get; and one that takes them."""
     available = list(_on_search_path(environment))
     first = {path.name: path for path in reversed(available)}
     likely = [*first.values(), *linked_by(program, environment)]

@@ -33,7 +33,7 @@ class _Client:
             self._writer.write(encode(reply))
 
     def show(self, status: protocol.Status) -> None:
-        outline = [(app.name, app.state, app.assigned) for app in status.apps]
+        outline = [(app.name, app.held) for app in status.apps]
         shown = status if self.detail else (outline, status.paused, status.boost, status.problems)
         if shown != self._last_shown:
             self._last_shown = shown

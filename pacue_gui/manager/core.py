@@ -107,6 +107,7 @@ class Manager:
     def change(self, change: Change) -> None:
         self.store.change(change, lambda: self.catalogue.devices)
         self.decide()
+        self._show()
 
     def reload(self) -> None:
         if self.store.refresh():
@@ -136,6 +137,12 @@ class Manager:
             devices=list(devices),
             problems=self._problems(),
         )
+
+    def _show(self) -> None:
+        if self._watchers:
+            status = self.status()
+            for watcher in self._watchers:
+                watcher.show(status)
 
     def _problems(self) -> list[str]:
         problems = self.store.problems(self.catalogue.devices)
@@ -227,10 +234,7 @@ class Manager:
                     sensing = None
                     self._rest()
             self.decide()
-            if self._watchers:
-                status = self.status()
-                for watcher in self._watchers:
-                    watcher.show(status)
+            self._show()
             self._stirred.clear()
             if wanted or self._observer.sitters:
                 await asyncio.sleep(TICK)

@@ -1,10 +1,11 @@
 """A hook's seat on a board, and what its counters say."""
 
 import contextlib
+import operator
 import socket
 from collections import deque
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from pacue_gui.manager.board import Board
 from pacue_gui.protocol import Device
@@ -19,8 +20,8 @@ class Totals(NamedTuple):
     busy_ns: int = 0
     held_ns: int = 0
 
-    def plus(self, other: Self) -> Self:
-        return self._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
+    def plus(self, other: "Totals") -> "Totals":
+        return Totals(*map(operator.add, self, other))
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Sitter:
         )
 
     def sample(self, now: int) -> None:
-        """Rates over the last few samples. The hook's numbers are only ever shown, within bounds."""
+        """Rates over the last few samples. A hook can write anything, so they are bounded."""
         claims = self.claims
         since = claims.running_since
         busy = claims.busy_ns + (now - since if 0 < since < now else 0)

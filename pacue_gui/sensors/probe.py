@@ -7,6 +7,7 @@ import contextlib
 import json
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import pyopencl as cl
 
@@ -22,7 +23,7 @@ def all_devices() -> Iterator[cl.Device]:
 
 def _pci_address(device: cl.Device) -> str:
     if "cl_khr_pci_bus_info" in device.extensions:
-        info = device.pci_bus_info_khr
+        info: Any = device.get_info(cl.device_info.PCI_BUS_INFO_KHR)
         parts = info.pci_domain, info.pci_bus, info.pci_device, info.pci_function
     elif "cl_nv_device_attribute_query" in device.extensions:
         parts = device.pci_domain_id_nv, device.pci_bus_id_nv, *divmod(device.pci_slot_id_nv, 8)

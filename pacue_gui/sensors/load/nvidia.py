@@ -16,6 +16,15 @@ IDLE_SECONDS = 10
 LEAVE_SECONDS = 40
 
 
+def driver_problem() -> str | None:
+    try:
+        pynvml.nvmlInit()
+        pynvml.nvmlShutdown()
+    except pynvml.NVMLError as error:
+        return str(error)
+    return None
+
+
 class Nvidia:
     def __init__(self, root: Path = Path("/")) -> None:
         self._cards = root / "sys/bus/pci/drivers/nvidia"

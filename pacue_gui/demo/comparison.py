@@ -1,0 +1,77 @@
+"""Runs the demo's phases, and measures them."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pacue_gui.demo import figures
+from pacue_gui.demo.job import HEIGHT, WIDTH, Job
+from pacue_gui.demo.rig import Rig
+from pacue_gui.protocol import Rank, Switch
+
+HZ = 60
+FRAME_MS = 4
+BACKGROUND_MS = 50
+SETTLE = 0.5
+ALONE, OFF, ON = "Alone", "PACUE off", "PACUE on"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    phase: str
+    times: figures.FrameTimes
+    background: float | None
+    """Its speed, as a fraction of its speed alone."""
+
+    def cells(self) -> list[str]:
+        background = "-" if self.background is None else f"{self.background:.0%}"
+        return [self.phase, *(f"{ms:.1f} ms" for ms in self.times), background]
+
+
+HEADINGS = ["", "Typical frame", "99th percentile", "Worst frame", "Background speed"]
+
+
+class Comparison:
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        rig.start_manager()
+        rig.ask(Rank(["animation"]))
+        self._front = rig.hooked_worker("animation")
+        self._back = rig.hooked_worker("background job")
+        self.device = self._front.ready.device
+        self.picture = rig.folder / "picture"
+        self.picture.write_bytes(bytes(4 * WIDTH * HEIGHT))
+
+        sizer = self._front.calibrate()
+        pixels = WIDTH * HEIGHT
+        rounds = max(8, round(sizer.rounds * sizer.items_per_ms * FRAME_MS / pixels))
+        self._animation = Job(pixels, rounds, hz=HZ, wait="read", picture=str(self.picture))
+        self._job = sizer.job(BACKGROUND_MS)
+        self._job_alone = 1.0
+        self._warm_up()
+
+    def _warm_up(self) -> None:
+        """Drivers compile as kernels first run, and that is not what is being compared."""
+        self._back.run(self._job, 0.2)
+        frames = self._back.run(self._job, 0.7)
+        self._job_alone = figures.rate(frames, frames[0][0], frames[-1][1])
+        self.run(ON, 0.5)
+
+    def run(
+        self, phase: str, seconds: float, on_frame: Callable[[str, float], object] = lambda *_: None
+    ) -> Outcome:
+        self._rig.ask(Switch(paused=phase == OFF))
+        start = time.monotonic()
+        counted, end = start + SETTLE, start + SETTLE + seconds
+        self._front.begin(self._animation, start, end)
+        if phase != ALONE:
+            self._back.begin(self._job, start, end)
+        frames = []
+        for due, ended in self._front.frames():
+            on_frame(phase, 1000 * (ended - due))
+            frames.append((due, ended))
+        speed = None
+        if phase != ALONE:
+            speed = figures.rate(list(self._back.frames()), counted, end) / self._job_alone
+        steady = [frame for frame in frames if frame[0] >= counted]
+        return Outcome(phase, figures.frame_times(steady or frames), speed)

@@ -1,0 +1,93 @@
+"""The panel's connection to the manager."""
+
+import contextlib
+import subprocess
+import sys
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtNetwork import QLocalSocket
+
+from pacue_gui import paths
+from pacue_gui.client import decode_reply, encode
+from pacue_gui.errors import PacueError
+from pacue_gui.protocol import Request, Watch
+
+RETRY_MS = 1000
+RETRY_WHILE_STARTING_MS = 50
+
+
+class Link(QObject):
+    status = Signal(object)
+    refused = Signal(str)
+    lost = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._detail = False
+        self._tried = False
+        self._manager: subprocess.Popen[bytes] | None = None
+        self._retry = QTimer(self, singleShot=True)
+        self._retry.timeout.connect(self.open)
+        self._socket = QLocalSocket(self)
+        self._socket.connected.connect(self._on_connected)
+        self._socket.readyRead.connect(self._on_readable)
+        self._socket.errorOccurred.connect(self._on_error)
+
+    def open(self) -> None:
+        self._socket.abort()
+        self._socket.connectToServer(str(paths.client_socket()))
+
+    def close(self) -> None:
+        """Ends the manager too, if it was started from here."""
+        self._retry.stop()
+        self._socket.abort()
+        if self._manager:
+            self._manager.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._manager.wait(2)
+
+    def start_manager(self) -> None:
+        if not self._starting():
+            command = [sys.executable, "-P", "-m", "pacue_gui", "daemon"]
+            self._manager = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        self._retry.start(RETRY_WHILE_STARTING_MS)
+
+    def send(self, request: Request) -> None:
+        if self._socket.state() == QLocalSocket.LocalSocketState.ConnectedState:
+            self._socket.write(encode(request))
+
+    def want_detail(self, detail: bool) -> None:
+        """Usage figures keep the load sensors running, so ask for them only while they show."""
+        self._detail = detail
+        self.send(Watch(detail=detail, panel=True))
+
+    def _starting(self) -> bool:
+        return self._manager is not None and self._manager.poll() is None
+
+    def _on_connected(self) -> None:
+        self._tried = True
+        self.want_detail(self._detail)
+
+    def _on_error(self) -> None:
+        if not self._tried:
+            self._tried = True
+            self.start_manager()
+        elif self._starting():
+            self._retry.start(RETRY_WHILE_STARTING_MS)
+        else:
+            self.lost.emit("The manager is not running, so nothing is held.")
+            self._retry.start(RETRY_MS)
+
+    def _on_readable(self) -> None:
+        newest = None
+        while self._socket.canReadLine():
+            try:
+                reply = decode_reply(bytes(self._socket.readLine().data()))
+            except PacueError as error:
+                self.lost.emit(str(error))
+                continue
+            newest = reply.status or newest
+            if reply.error:
+                self.refused.emit(reply.error)
+        if newest:
+            self.status.emit(newest)
