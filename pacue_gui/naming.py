@@ -12,6 +12,10 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
+def readable(raw: bytes) -> str:
+    return printable(raw.decode(errors="replace"))
+
+
 def application_name(program: str, arguments: Sequence[str]) -> str:
     """The program's name or, since two Python scripts are two applications, the script's."""
     name = PurePath(program).name

@@ -8,7 +8,7 @@ namespace {
 
 constexpr Ns kLongestShortGap = 1500 * kUs;
 // After a frame, its thread still has to wake, and on a CPU device others' work would delay that.
-constexpr Ns kParting = 40 * kUs;
+constexpr Ns kParting = 90 * kUs;
 constexpr size_t kQuickLock = 5;  // this many near-equal intervals establish a new rate
 
 // The value with `index` smaller ones among value(0) to value(count - 1).
@@ -73,7 +73,7 @@ void Cadence::begin_frame(Ns now, Ns gap) {
 
   const bool speeding_up = std::max(interval(0), interval(1)) < median - median / 5;
   const size_t strays = intervals - steady(intervals, median, median / 4);
-  if (!speeding_up && intervals >= 8 && strays <= intervals / 8) {
+  if (!speeding_up && intervals >= 8 && strays <= intervals / 4) {
     predict(intervals, median);
   } else if (steady(kQuickLock, interval(0), interval(0) / 25) == kQuickLock) {
     predict(kQuickLock, interval(0));
@@ -89,19 +89,32 @@ void Cadence::predict(size_t intervals, Ns rough) {
     return span / periods_in(span, rough);
   });
 
-  // A late frame does not delay the next, so take the earliest phase of the recent ones.
-  Ns late = 0;
+  // How late a frame was on the grid through frame `anchor`. Frames are seldom early by much.
+  const auto lateness = [&](size_t age, size_t anchor) {
+    const Ns phase = (frame(age).start - frame(anchor).start + period_ / 4) % period_;
+    return (phase < 0 ? phase + period_ : phase) - period_ / 4;
+  };
+  size_t anchor = 0;
+  Ns least_error = kForever;
+  for (size_t candidate = 0; candidate < kQuickLock; ++candidate) {
+    Ns error = 0;
+    for (size_t age = 0; age <= kQuickLock; ++age) error += std::abs(lateness(age, candidate));
+    if (error < least_error) anchor = candidate;
+    least_error = std::min(error, least_error);
+  }
+  // A late frame does not delay the next, which may come as early as any recent one did.
+  Ns earliest = 0;
+  for (size_t age = 0; age <= intervals; ++age) {
+    earliest = std::min(earliest, lateness(age, anchor));
+  }
+  due_ = frame(0).start - lateness(0, anchor) + period_ + earliest;
+
   usual_launches_ = 0;
   usual_inner_gap_ = 0;
-  for (size_t age = 1; age <= intervals; ++age) {
-    const Ns span = frame(0).start - frame(age).start;
-    late = std::max(late, span - periods_in(span, period_) * period_);
-    if (age <= kQuickLock) {
-      usual_launches_ = std::max(usual_launches_, frame(age).launches);
-      usual_inner_gap_ = std::max(usual_inner_gap_, frame(age).longest_inner_gap);
-    }
+  for (size_t age = 1; age <= kQuickLock; ++age) {
+    usual_launches_ = std::max(usual_launches_, frame(age).launches);
+    usual_inner_gap_ = std::max(usual_inner_gap_, frame(age).longest_inner_gap);
   }
-  due_ = frame(0).start + period_ - late;
 }
 
 }  // namespace pacue

@@ -7,7 +7,7 @@ namespace pacue {
 namespace {
 
 constexpr Ns kMemory = 5 * kSecond;  // an application this long idle needs no room kept
-constexpr Ns kMargin = 150 * kUs;    // work should end this long before a frame is due
+constexpr Ns kMargin = 120 * kUs;    // work should end this long before a frame is due
 constexpr Ns kOverdue = 100 * kMs;   // the floor waits this long for a gap
 constexpr Ns kFresh = kMs;
 

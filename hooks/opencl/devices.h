@@ -1,4 +1,4 @@
-// Devices, as the manager names them. pacue_gui/sensors/probe.py describes them the same way.
+// Devices, as the manager names them.
 #pragma once
 
 #include "dispatch.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "dispatch.h"
+#include "devices.h"
 #include "link.h"
 
 namespace pacue::cl {
@@ -86,5 +86,15 @@ cl_int clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch* target,
 }
 
 cl_int clDeinitLayer() { return CL_SUCCESS; }
+
+// For the manager's probe, so that both describe a device alike. There the layer is only a library,
+// and calls the driver through the table that every OpenCL object begins with.
+void pacueIdentify(cl_device_id device, pacue::Identity* identity) {
+  const auto* driver = *reinterpret_cast<const cl_icd_dispatch* const*>(device);
+  pacue::cl::next.clGetPlatformInfo = driver->clGetPlatformInfo;
+  pacue::cl::next.clGetDeviceIDs = driver->clGetDeviceIDs;
+  pacue::cl::next.clGetDeviceInfo = driver->clGetDeviceInfo;
+  *identity = pacue::cl::identify(device);
+}
 }
 #pragma GCC visibility pop

@@ -55,6 +55,7 @@ class Manager:
         self._sensors = load.all_sensors()
         self._sensing = asyncio.Lock()
         self._sensed_at = self._asked_at = -SENSE_EVERY * 10
+        self._newly_focused: list[int] = []
         self._unfocus: asyncio.TimerHandle | None = None
         self._focus_sensor = FocusSensor(self._report_focus)
         self._log_problems()
@@ -170,6 +171,7 @@ class Manager:
 
     def _focus_on(self, focus: Focus) -> None:
         self._observer.focus_on(focus)
+        self._newly_focused = [focus.pid] if focus.pid else []
         self.decide()
 
     async def sense_if_stale(self) -> None:
@@ -183,7 +185,7 @@ class Manager:
 
     async def _sense(self) -> None:
         async with self._sensing:
-            urgent = [pid] if (pid := self._observer.focus.pid) else []
+            urgent, self._newly_focused = self._newly_focused, []
             readings = await asyncio.to_thread(
                 load.read_all, self._sensors, time.monotonic(), urgent
             )

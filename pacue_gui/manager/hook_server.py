@@ -10,9 +10,9 @@ from pacue_gui import layout
 from pacue_gui.manager.core import Manager
 from pacue_gui.manager.seats import Guest
 from pacue_gui.manager.sockets import own_peer
-from pacue_gui.naming import printable
+from pacue_gui.naming import readable
 from pacue_gui.sensors import processes
-from pacue_gui.sensors.devices import Description
+from pacue_gui.sensors.devices import describe
 
 log = logging.getLogger(__name__)
 HELLO_SECONDS = 10
@@ -32,10 +32,6 @@ async def serve_hooks(listener: socket.socket, manager: Manager) -> None:
         task.add_done_callback(tasks.discard)
 
 
-def _text(raw: bytes) -> str:
-    return printable(raw.decode(errors="replace"))
-
-
 async def _serve(link: socket.socket, manager: Manager) -> None:
     loop = asyncio.get_running_loop()
     with link, contextlib.suppress(OSError):
@@ -48,9 +44,9 @@ async def _serve(link: socket.socket, manager: Manager) -> None:
             log.info("Process %d has a hook of another version, and is not managed.", pid)
             await loop.sock_recv(link, 1)
             return
-        if not (name := _text(hello.name) or processes.name_of(pid)):
+        if not (name := readable(hello.name) or processes.name_of(pid)):
             return
-        guest = Guest(pid, name, _text(hello.wish))
+        guest = Guest(pid, name, readable(hello.wish))
         if hello.purpose == layout.Purpose.PLACE:
             link.send(bytes(_placement(guest, manager)))
         else:
@@ -70,15 +66,7 @@ def _placement(guest: Guest, manager: Manager) -> layout.Welcome:
 async def _seat(
     link: socket.socket, guest: Guest, identity: layout.Identity, manager: Manager
 ) -> None:
-    description = Description(
-        api=_text(identity.api),
-        platform=_text(identity.platform),
-        name=_text(identity.name),
-        type=identity.type,
-        ordinal=identity.ordinal,
-        pci=_text(identity.pci),
-    )
-    if not (sitter := manager.sit(guest, description, link)):
+    if not (sitter := manager.sit(guest, describe(identity), link)):
         return
     try:
         welcome = layout.Welcome(version=layout.VERSION, seat=sitter.seat)

@@ -9,6 +9,8 @@ from typing import Literal
 
 import msgspec
 
+from pacue_gui import layout
+from pacue_gui.naming import readable
 from pacue_gui.protocol import Device
 
 CPU = "cpu"
@@ -30,6 +32,13 @@ class Description:
     pci: str = ""
     memory: int = 0
     integrated: bool = False
+
+
+def describe(identity: layout.Identity) -> Description:
+    api, platform, name, pci = (
+        readable(raw) for raw in (identity.api, identity.platform, identity.name, identity.pci)
+    )
+    return Description(api, platform, name, identity.type, identity.ordinal, pci)
 
 
 def _slug(text: str) -> str:

@@ -1,5 +1,6 @@
 """What a vendor's load sensor provides, and what several of them need."""
 
+import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,28 +25,34 @@ class LoadSensor(Protocol):
         """Lets go of anything that keeps a GPU awake, until the next read."""
 
 
+_Entry = tuple[float, float, list[Path]]  # first seen, next examined, found
+
+
 class Census:
     """Remembers a costly fact about every process, and checks it less often as the process ages."""
 
     LONGEST_WAIT = 16.0
 
-    def __init__(self, root: Path, examine: Callable[[Path], list[Path]]) -> None:
+    def __init__(self, root: Path, examine: Callable[[Path], list[Path]], final: bool) -> None:
+        """If `final`, whatever `examine` finds stays true for the life of the process."""
         self._proc = root / "proc"
         self._examine = examine
-        self._known: dict[int, tuple[float, float, list[Path]]] = {}
+        self._final = final
+        self._known: dict[str, _Entry] = {}
 
     def take(self, now: float, urgent: Collection[int]) -> Iterator[tuple[int, list[Path]]]:
         """The processes for which `examine` found something."""
-        pids = [int(entry.name) for entry in self._proc.iterdir() if entry.name.isdigit()]
         known, self._known = self._known, {}
-        for pid in pids:
-            born, due, found = known.get(pid, (now, now, []))
-            if now >= due or pid in urgent:
-                due = now + min((now - born) / 2, self.LONGEST_WAIT)
+        for pid in urgent:
+            known.pop(str(pid), None)
+        for name in filter(str.isdigit, os.listdir(self._proc)):  # noqa: PTH208 (much faster)
+            born, due, found = known.get(name) or (now, now, [])
+            if now >= due and not (found and self._final):
+                due = now + min(now - born, self.LONGEST_WAIT)
                 try:
-                    found = self._examine(self._proc / str(pid))
+                    found = self._examine(self._proc / name)
                 except OSError:  # it has gone, or is another user's
                     found = []
-            self._known[pid] = born, due, found
+            self._known[name] = born, due, found
             if found:
-                yield pid, found
+                yield int(name), found

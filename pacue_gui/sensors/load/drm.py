@@ -50,7 +50,7 @@ def _memory(fields: Mapping[str, str]) -> int | None:
 class Drm:
     def __init__(self, root: Path = Path("/")) -> None:
         self._root = root
-        self._census = Census(root, _drm_files)
+        self._census = Census(root, _drm_files, final=False)
         self._counters: dict[tuple[str, str, str], tuple[int, float]] = {}
 
     def read(self, now: float, urgent: Collection[int]) -> list[Reading]:

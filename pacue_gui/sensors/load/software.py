@@ -18,7 +18,7 @@ def _stat_if_driver_loaded(process: Path) -> list[Path]:
 
 class Software:
     def __init__(self, root: Path = Path("/")) -> None:
-        self._census = Census(root, _stat_if_driver_loaded)
+        self._census = Census(root, _stat_if_driver_loaded, final=True)
         self._ticks_per_second = os.sysconf("SC_CLK_TCK") * len(os.sched_getaffinity(0))
         self._before: dict[int, tuple[int, float]] = {}
 
