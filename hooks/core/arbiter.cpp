@@ -26,6 +26,7 @@ void Arbiter::arrive(Ns now) {
   const Ns gap = flight_.tickets() != 0 ? 0 : std::max<Ns>(0, now - flight_.end(now));
   cadence_.arrive(now, gap);
   was_idle_ = was_idle_ || (gap > 2 * kTurn && !self_.waiting);
+  polled_ = false;
   ++launches_;
 }
 
@@ -65,14 +66,14 @@ Verdict Arbiter::decide(const Launch& launch, Ns now) {
 
   if (self_.follows) {
     const Rate& rate = costs_[launch.key];
-    const Ns cost = rate.known() ? rate.cautious(launch.items) : 0;
+    const Ns cost = rate.glimpsed() ? rate.cautious(launch.items) : 0;
     const bool below = rivals_.above() || order.cycle_ns > 0;
     if (launch.granule == Launch::kUndecided && cost > (below ? 2 * kShortestSlice : 2 * kTurn)) {
       return {Verdict::Kind::kDecideGranule};
     }
-    const bool slices = launch.granule != Launch::kUndecided && launch.granule < launch.items;
-    self_.need =
-        slices ? std::min(cost, std::max(kShortestSlice, rate.cautious(launch.granule))) : cost;
+    const uint64_t piece = launch.sliceable() ? launch.granule : launch.items;
+    // A doubtful cost is enough to size a slice by, but not to keep work out of every gap.
+    self_.need = std::min(cost, std::max(kShortestSlice, rate.known() ? rate.cautious(piece) : 0));
     floor_.accrue(now, elapsed, below ? order.floor : 0, self_.need);
     self_.starved_since = floor_.starved_since();
     return follow(launch, now);
@@ -135,12 +136,13 @@ Verdict Arbiter::follow(const Launch& launch, Ns now) {
 // How many items to launch behind `backlog`; 0 if the backlog has to end first.
 uint64_t Arbiter::fit(const Launch& launch, const Window& window, Ns backlog) {
   const Rate& rate = costs_[launch.key];
-  if (!rate.known()) return launch.items;
+  if (!rate.known() && !launch.sliceable()) return launch.items;
   const Ns cost = rate.cautious(launch.items);
   Ns room = window.length - backlog;
   if (self_.starved_since != 0) room = window.forced ? floor_.credit() : std::min(room, kTurn);
-  if (self_.need >= cost)
-    return window.forced || cost <= std::max(room, window.stretch - backlog) ? launch.items : 0;
+  if (!launch.sliceable() || self_.need >= cost) {
+    return window.forced || cost <= window.stretch - backlog ? launch.items : 0;
+  }
 
   const bool below = window.length != kForever && !window.forced;
   const Ns longest = below ? kLongestSlice : kTurn;
@@ -213,7 +215,7 @@ Verdict Arbiter::go(const Launch& launch, uint64_t items, Ns now) {
   batch.guessed = !rate.known();
   batch.from_floor = from_floor;
   // The time of a tiny slice is mostly the latency of its launch.
-  batch.teaches = !slice || estimate > 2 * kShortestSlice;
+  batch.teaches = !slice || batch.guessed || estimate > 2 * kShortestSlice;
   charge(estimate, from_floor);
   slices_ += slice ? 1 : 0;
 
@@ -309,7 +311,7 @@ void Arbiter::hand_on(Ns now) {
 Ns Arbiter::grace() const {
   if (yielding_) return 0;
   const Ns usual = self_.follows ? kShortGrace : cadence_.grace();
-  return blocked_ ? std::max(usual, 2 * kShortGrace) : usual;
+  return blocked_ || polled_ ? std::max(usual, 2 * kShortGrace) : usual;
 }
 
 Ns Arbiter::busy_until(Ns now) const {

@@ -28,6 +28,8 @@ struct Launch {
   bool sliced = false;  // a part has already gone
   // The work in flight may be waiting for this very thread, so wait for it only briefly.
   bool impatient = false;
+
+  bool sliceable() const { return granule != kUndecided && granule < items; }
 };
 
 struct Verdict {
@@ -52,6 +54,8 @@ class Arbiter {
   void complete(Ticket ticket, Ns now, bool blocked);
   // Such a call returned after `waited`; `drained` if it waited for everything in its queue.
   void resume(Ns now, Ns waited, bool drained);
+  // The application polls for the end of its work, and so will notice it a little late.
+  void polled() { polled_ = true; }
   // The work in flight was waiting for the application until now.
   void restart(Ns now);
   // Renews this seat's claims, and notices new orders or a new board.
@@ -94,6 +98,7 @@ class Arbiter {
   bool was_idle_ = false;
   bool yielding_ = false;
   bool blocked_ = false;
+  bool polled_ = false;
   bool doubtful_ = false;  // unticketed work took longer than estimated
   Ns next_look_ = 0;
   Ns accrued_at_ = 0;

@@ -107,7 +107,9 @@ void Cadence::predict(size_t intervals, Ns rough) {
   for (size_t age = 0; age <= intervals; ++age) {
     earliest = std::min(earliest, lateness(age, anchor));
   }
-  due_ = frame(0).start - lateness(0, anchor) + period_ + earliest;
+  const Ns jitter = ranked(intervals, intervals / 2,
+                           [&](size_t age) { return std::abs(lateness(age, anchor)); });
+  due_ = frame(0).start - lateness(0, anchor) + period_ + earliest - jitter / 2;
 
   usual_launches_ = 0;
   usual_inner_gap_ = 0;

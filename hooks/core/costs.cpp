@@ -26,6 +26,11 @@ uint64_t Rate::items_within(Ns length) const {
   return static_cast<uint64_t>(static_cast<double>(length) / rate);
 }
 
+void Rate::borrow(const Rate& other) {
+  samples_[0] = typical_ = cautious_ = latest_ = other.typical_;
+  count_ = 1;
+}
+
 void Rate::observe(Ns took, uint64_t items, bool clean) {
   latest_ = static_cast<double>(took) / static_cast<double>(std::max<uint64_t>(items, 1));
   samples_[count_++ % samples_.size()] = latest_;
@@ -38,8 +43,15 @@ void Rate::observe(Ns took, uint64_t items, bool clean) {
 }
 
 Rate& Costs::operator[](uint64_t key) {
+  if (const auto found = rates_.find(key); found != rates_.end()) return found->second;
   if (rates_.size() > kMostRates) rates_.clear();
-  return rates_[key];
+  Rate& rate = rates_[key];
+  // The largest size says most, since small launches are mostly latency.
+  for (uint64_t size = 0; size < kSizes && !rate.glimpsed(); ++size) {
+    const auto other = rates_.find(key - key % kSizes + size);
+    if (other != rates_.end() && other->second.known()) rate.borrow(other->second);
+  }
+  return rate;
 }
 
 }  // namespace pacue

@@ -14,6 +14,7 @@ class Rate {
  public:
   // A first launch often includes the driver's compiler, so one observation proves nothing.
   bool known() const { return count_ >= 2; }
+  bool glimpsed() const { return count_ >= 1; }
   // Whether it was last timed with the processor to itself.
   bool clean() const { return clean_; }
 
@@ -23,6 +24,8 @@ class Rate {
   // How many items can be expected to end within `length`.
   uint64_t items_within(Ns length) const;
 
+  // Starts from what is known of the same kernel at another size.
+  void borrow(const Rate& other);
   void observe(Ns took, uint64_t items, bool clean);
 
  private:
@@ -38,9 +41,11 @@ class Rate {
 
 class Costs {
  public:
+  static constexpr uint64_t kSizes = 64;
+
   // Launches of one kernel whose sizes are within a factor of two share a rate.
   static uint64_t key(uint64_t kernel, uint64_t items) {
-    return kernel * 64 + static_cast<uint64_t>(__builtin_clzll(items | 1U));
+    return kernel * kSizes + static_cast<uint64_t>(__builtin_clzll(items | 1U));
   }
 
   // The reference lasts until the next call.

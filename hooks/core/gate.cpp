@@ -147,6 +147,7 @@ void Gate::polled(bool ended) {
   for_each([&](Gate& gate) {
     if (ended) return gate.collect();
     const std::lock_guard lock(gate.mutex_);
+    gate.arbiter_->polled();
     held = held || gate.arbiter_->held(now());
   });
   if (held) nap(kPollNap);

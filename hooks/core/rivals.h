@@ -8,7 +8,7 @@
 namespace pacue {
 
 // Beside work that may arrive at any moment, this much may be in flight.
-constexpr Ns kBurst = 800 * kUs;
+constexpr Ns kBurst = 600 * kUs;
 
 // A seat's order and claims, with whatever cannot be true removed.
 struct Rival {

@@ -21,7 +21,7 @@ class Room:
 
 
 # A frame can lose at most a burst in every cycle that it spans.
-TIGHT = Room(duty=0.25, cycle_ns=2_400_000, floor=0)
+TIGHT = Room(duty=1 / 3, cycle_ns=2_400_000, floor=0)
 LOOSE = Room(duty=0.75, cycle_ns=4_000_000, floor=0.5)
 _NO_ROOM = Room(duty=1, cycle_ns=0, floor=0)
 

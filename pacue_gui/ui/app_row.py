@@ -89,7 +89,9 @@ class AppRow(QStyledItemDelegate):
         words = QRect(
             icon.right() + _PAD, middle - line, bar.left() - icon.right() - 2 * _PAD, line
         )
-        _write(painter, words.translated(0, line + 2), app.state, _state_colour(app, palette), _LEFT)
+        _write(
+            painter, words.translated(0, line + 2), app.state, _state_colour(app, palette), _LEFT
+        )
         bold = QFont(option.font)
         bold.setBold(True)
         painter.setFont(bold)

@@ -1,0 +1,1 @@
+"""PACUE beside no scheduler, and beside a peer. Run `python -m benchmarks --help`."""

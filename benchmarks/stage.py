@@ -1,0 +1,81 @@
+"""What every benchmark shares: a manager, sized jobs, and workers under each scheduler."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pacue_gui.demo import figures
+from pacue_gui.demo.job import Job
+from pacue_gui.demo.rig import Frames, Rig, Worker, hooked
+from pacue_gui.protocol import Rank
+
+UNMANAGED, PACUE = "Unmanaged", "PACUE"
+FRONT = "front"
+
+
+@dataclass(frozen=True)
+class Options:
+    repeats: int
+    seconds: float
+    peer_name: str
+    peer: Sequence[str]
+    peer_front: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What each worker did, and the part of the time that counts."""
+
+    frames: list[Frames]
+    start: float
+    end: float
+
+    def counted(self, worker: int) -> Frames:
+        return [frame for frame in self.frames[worker] if self.start <= frame[0] < self.end]
+
+    def rate(self, worker: int) -> float:
+        return figures.rate(self.frames[worker], self.start, self.end)
+
+
+class Stage:
+    def __init__(self, rig: Rig, options: Options) -> None:
+        self.rig = rig
+        self.options = options
+        self.schedulers = [UNMANAGED, *([options.peer_name] if options.peer else []), PACUE]
+        self._workers: dict[tuple[str, str], Worker] = {}
+        self._warm: set[tuple[Worker, str, int]] = set()
+        self.manager = rig.start_manager()
+        rig.ask(Rank([FRONT]))
+        self.device = self.worker(UNMANAGED, FRONT).ready.device
+        self.sizer = self.worker(UNMANAGED, FRONT).calibrate()
+
+    def prefix(self, scheduler: str, name: str) -> Sequence[str]:
+        if scheduler == PACUE:
+            return hooked(name)
+        if scheduler == UNMANAGED:
+            return []
+        return self.options.peer_front if name == FRONT else self.options.peer
+
+    def worker(self, scheduler: str, name: str) -> Worker:
+        if (scheduler, name) not in self._workers:
+            self._workers[scheduler, name] = self.rig.worker(self.prefix(scheduler, name))
+        return self._workers[scheduler, name]
+
+    def saturating(self, ms: float, kernel: str = "plain") -> Job:
+        """Short kernels are queued a few hundred at a time, as real programs queue them."""
+        return self.sizer.job(ms, kernel=kernel, parts=max(1, round(2 / ms)))
+
+    def play(self, parts: Sequence[tuple[Worker, Job]], seconds: float, settle: float = 0.6) -> Run:
+        for worker, job in parts:
+            if (worker, job.kernel, job.items) not in self._warm:  # the driver compiles on first use
+                self._warm.add((worker, job.kernel, job.items))
+                worker.run(job, 0.05)
+        begin = time.monotonic() + 0.02
+        for worker, job in parts:
+            worker.begin(job, begin, begin + settle + seconds + 0.05)
+        frames = [list(worker.frames()) for worker, _ in parts]
+        return Run(frames, begin + settle, begin + settle + seconds)
+
+    def alone(self, job: Job, seconds: float = 1) -> Run:
+        """With no hook."""
+        return self.play([(self.worker(UNMANAGED, FRONT), job)], seconds, settle=0.1)
