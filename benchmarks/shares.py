@@ -41,7 +41,7 @@ def _saturating_foreground(stage: Stage, report: Report) -> None:
     headings = [f"{name}: foreground / other" for name in stage.schedulers]
     report.table("Foreground that saturates", "Kernels, floor", *headings)
     config = stage.rig.folder / "pacue/config.yaml"
-    for floor, sizes in ((5, (2, 1)), (5, (10, 200)), (0, (2, 20))):
+    for floor, sizes in ((5, (2, 1)), (5, (30, 5)), (0, (2, 1))):
         if not report.wants(label := f"{sizes[0]} ms and {sizes[1]} ms, {floor}%"):
             continue
         config.write_text(f"floor: {floor}\n")

@@ -67,7 +67,11 @@ class Stage:
 
     def play(self, parts: Sequence[tuple[Worker, Job]], seconds: float, settle: float = 0.6) -> Run:
         for worker, job in parts:
-            if (worker, job.kernel, job.items) not in self._warm:  # the driver compiles on first use
+            if (
+                worker,
+                job.kernel,
+                job.items,
+            ) not in self._warm:  # the driver compiles on first use
                 self._warm.add((worker, job.kernel, job.items))
                 worker.run(job, 0.05)
         begin = time.monotonic() + 0.02

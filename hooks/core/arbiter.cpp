@@ -7,7 +7,10 @@ namespace {
 
 constexpr Ns kLookEvery = kMs;  // how stale the view may be while nothing holds this seat
 constexpr Ns kLongestSleep = 25 * kMs;
-constexpr Ns kLooseBound = 50 * kMs;  // queued work that a focus change may have to wait behind
+// Queued work that a focus change may have to wait behind: with nobody else seated, with others
+// seated, and while taking turns with them.
+constexpr Ns kLoneBound = 250 * kMs;
+constexpr Ns kLooseBound = 15 * kMs;
 constexpr Ns kTightBound = 500 * kUs;
 constexpr Ns kLooseBatch = kMs;
 constexpr Ns kTightBatch = 200 * kUs;
@@ -25,6 +28,8 @@ void Arbiter::arrive(Ns now) {
   busy_ns_ += flight_.settle(now, false);
   const Ns gap = flight_.tickets() != 0 ? 0 : std::max<Ns>(0, now - flight_.end(now));
   cadence_.arrive(now, gap);
+  // The lease was kept for it meanwhile, and many short pauses add up.
+  if (sharing_ && gap < kShortGrace && !yielding_) share_.charge(gap, self_.order.weight);
   was_idle_ = was_idle_ || (gap > 2 * kTurn && !self_.waiting);
   polled_ = false;
   ++launches_;
@@ -80,7 +85,8 @@ Verdict Arbiter::decide(const Launch& launch, Ns now) {
   }
 
   self_.starved_since = 0;
-  if (managed_ && order.exempt == 0 && flight_.tickets() >= 2 && flight_.queued() > kLooseBound &&
+  const Ns bound = rivals_.company() ? kLooseBound : kLoneBound;
+  if (managed_ && order.exempt == 0 && flight_.tickets() >= 2 && flight_.queued() > bound &&
       !may_queue(launch, now)) {
     return wait(stalls_at(launch), now);
   }
@@ -209,6 +215,7 @@ Verdict Arbiter::go(const Launch& launch, uint64_t items, Ns now) {
   const Ns estimate = rate.typical(items);
   const bool slice = launch.sliced || items != launch.items;
   const bool from_floor = self_.starved_since != 0;
+  busy_ns_ += flight_.settle(now, false);  // it may have been held since it arrived
   if (flight_.tickets() == 0) unleased_mark_ = rivals_.unleased_time();
 
   Batch& batch = flight_.add({launch.key, items, estimate}, now);
@@ -250,17 +257,14 @@ void Arbiter::complete(Ticket ticket, Ns now, bool blocked) {
   if (!batch) return;
   stall_passes_ = 0;
   blocked_ = blocked;
+  if (self_.follows || now >= next_look_) look_around(now);
+  // Work from the floor runs beside those above, and has half the processor meanwhile.
   const Ns took = now - batch->start;
-  Ns used = took;
-  bool clean = true;
-  if (self_.follows) {
-    // Work from the floor runs beside those above, and has half the processor meanwhile.
-    look_around(now);
-    const Ns mark = std::exchange(unleased_mark_, rivals_.unleased_time());
-    const Ns overlap = std::clamp<Ns>(unleased_mark_ - mark, 0, took);
-    clean = overlap < took / 8;
-    used -= overlap / 2;
-  }
+  const Ns mark = std::exchange(unleased_mark_, rivals_.unleased_time());
+  const Ns overlap = std::clamp<Ns>(unleased_mark_ - mark, 0, took);
+  const bool clean = overlap < took / 8;
+  const bool first = !costs_[batch->last.key].glimpsed();
+  Ns used = took - overlap / 2;
   if (!clean && !batch->guessed && costs_[batch->last.key].clean() &&
       took < 3 * batch->estimate + kTurn) {
     used = std::min(took, batch->estimate);  // an earlier, undisturbed timing knows better
@@ -269,7 +273,7 @@ void Arbiter::complete(Ticket ticket, Ns now, bool blocked) {
   }
   busy_ns_ += used;
   // A first launch may have spent its time in the driver's compiler.
-  charge((batch->guessed ? std::min(used, kStall) : used) - batch->estimate, batch->from_floor);
+  charge((first ? std::min(used, kStall) : used) - batch->estimate, batch->from_floor);
   hand_on(now);
 }
 

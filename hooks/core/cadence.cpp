@@ -109,6 +109,7 @@ void Cadence::predict(size_t intervals, Ns rough) {
   }
   const Ns jitter = ranked(intervals, intervals / 2,
                            [&](size_t age) { return std::abs(lateness(age, anchor)); });
+  if (jitter > period_ / 12) return;  // irregular work that looked regular by chance
   due_ = frame(0).start - lateness(0, anchor) + period_ + earliest - jitter / 2;
 
   usual_launches_ = 0;

@@ -66,12 +66,14 @@ void leave_room(const Order& order, Window& window, Ns now) {
 
 void Rivals::survey(const Board& board, const Order& own, Ns now) {
   seats_.clear();
-  above_ = beside_ = below_ = false;
+  company_ = above_ = beside_ = below_ = false;
   least_served_ = kForever;
   unleased_time_ = 0;
   const uint32_t used = std::min(kSeats, load(board.orders->seats_used));
   for (uint32_t index = 0; index < used; ++index) {
     if (index == board.seat) continue;
+    const uint32_t app = load(board.orders->seats[index].app);
+    company_ = company_ || (app != 0 && app != own.app);
     const Rival rival = read(board, index, now);
     if (rival.order.app == 0) continue;
     seats_.push_back(rival);

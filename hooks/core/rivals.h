@@ -44,6 +44,8 @@ class Rivals {
   // Reads the seats that used or wanted the processor in the last few seconds.
   void survey(const Board& board, const Order& own, Ns now);
 
+  // Whether another application has a seat, however idle.
+  bool company() const { return company_; }
   bool above() const { return above_; }
   bool beside() const { return beside_; }
   bool below() const { return below_; }
@@ -59,6 +61,7 @@ class Rivals {
 
  private:
   std::vector<Rival> seats_;
+  bool company_ = false;
   bool above_ = false;
   bool beside_ = false;
   bool below_ = false;

@@ -1,0 +1,166 @@
+"""Properties of the policy and the gate together, on seeded random workloads."""
+
+import ctypes
+import random
+from dataclasses import replace
+
+import pytest
+
+from pacue_gui.policy.model import AppPreferences, Preferences
+from tests.gate.card import MS, SECOND, US, Card, Program
+
+seeds = pytest.mark.parametrize("seed", range(12))
+
+
+def saturating(chance, name, sizes=(0.1, 200), sliceable=None):
+    kernel = round(MS * sizes[0] * (sizes[1] / sizes[0]) ** chance.random())
+    return Program(
+        name,
+        kernel,
+        sliceable=chance.random() < 0.5 if sliceable is None else sliceable,
+        launches=chance.choice([1, 1, 20]),
+        begins=chance.randrange(300 * MS),
+    )
+
+
+def crowd(chance, counts, **how):
+    return [saturating(chance, f"app{n}", **how) for n in range(chance.choice(counts))]
+
+
+@seeds
+def test_shares_converge_and_the_card_is_never_left_idle(bridge, seed):
+    chance = random.Random(seed)
+    programs = crowd(chance, range(2, 6))
+    weights = [chance.choice([1, 1, 2, 3, 5]) for _ in programs]
+    apps = {p.name: AppPreferences(share=w) for p, w in zip(programs, weights, strict=True)}
+    card = Card(bridge, programs, Preferences(apps=apps), seed)
+    card.run(3)
+    # A program that waits for each short kernel cannot keep even an idle card busy.
+    alone = [Card(bridge, [replace(p, begins=0)], Preferences()).run(1)[0] for p in programs]
+    used = [part / most for part, most in zip(card.run(15), alone, strict=True)]
+    assert [part / sum(used) for part in used] == pytest.approx(
+        [weight / sum(weights) for weight in weights], abs=0.02
+    )
+    assert sum(used) > 0.97
+
+
+@seeds
+def test_the_first_in_rank_gets_the_card_and_nobody_starves(bridge, seed):
+    chance = random.Random(seed)
+    programs = [saturating(chance, "top", (1, 50)), *crowd(chance, range(1, 4), sizes=(0.5, 30))]
+    rank = tuple(program.name for program in programs[: chance.choice([1, 2])])
+    (alone,) = Card(bridge, programs[:1], Preferences()).run(5)
+    card = Card(bridge, programs, Preferences(rank=rank), seed)
+    card.run(3)
+    top, *held = card.run(20)
+    assert top > 0.93 * alone
+    assert 0.04 < sum(held) < 0.06
+    assert min(held) > 0.03 / len(held)
+
+
+@pytest.mark.parametrize("kernel", [MS, 300 * MS, 3 * SECOND])
+def test_with_no_floor_the_foreground_loses_nothing(bridge, kernel):
+    programs = [Program("front", kernel), Program("back", 20 * MS, begins=8 * SECOND)]
+    card = Card(bridge, programs, Preferences(floor=0), owner="front")
+    card.run(9)
+    assert card.run(6)[1] == 0
+
+
+@seeds
+@pytest.mark.parametrize(("hz", "least_idle_used"), [(60, 0.9), (144, 0.85)])
+def test_gaps_are_filled_without_delaying_frames(bridge, seed, hz, least_idle_used):
+    chance = random.Random(seed)
+    launches, period = chance.choice([1, 4]), SECOND // hz
+    front = Program("front", period // 4 // launches, launches=launches, period=period)
+    front.jitter = chance.choice([0, period // 100])
+    back = crowd(chance, [1, 2, 4], sizes=(1, 200), sliceable=True)
+    card = Card(bridge, [front, *back], Preferences(), seed, owner="front")
+    card.run(3)
+    front_used, *back_used = card.run(4)
+    times = card.frame_times(0, since=3 * SECOND)
+    assert times[-1] < 1.1 * period / 4
+    assert sum(back_used) / (1 - front_used) > least_idle_used
+    assert max(back_used) - min(back_used) < 0.02
+
+
+def test_thousands_of_tiny_kernels_are_pipelined_in_the_gaps(bridge):
+    programs = [Program("front", 4 * MS, period=16 * MS), Program("back", 10 * US, launches=5000)]
+    card = Card(bridge, programs, Preferences(), owner="front")
+    card.run(0.5)
+    assert card.run(0.5)[1] > 0.9 * 0.75
+    assert card.frame_times(0, since=SECOND // 2)[-1] < 4.4 * MS
+
+
+@seeds
+def test_bursts_with_no_cadence_wait_little(bridge, seed):
+    front = Program("front", 2 * MS, period=40 * MS, jitter=19 * MS)
+    back = crowd(random.Random(seed), [1, 2], sizes=(1, 200), sliceable=True)
+    card = Card(bridge, [front, *back], Preferences(), seed, owner="front")
+    card.run(2)
+    assert sum(card.run(8)) > 0.8
+    times = card.frame_times(0, since=2 * SECOND)
+    assert times[len(times) * 99 // 100] < 3.5 * MS
+
+
+@pytest.mark.parametrize("kernel", [20 * MS, 200 * MS])
+def test_work_that_fits_no_gap_stays_within_the_floor(bridge, kernel):
+    programs = [Program("front", 4 * MS, period=16 * MS), Program("back", kernel, sliceable=False)]
+    card = Card(bridge, programs, Preferences(), owner="front")
+    card.run(2)
+    assert 0.04 <= card.run(40)[1] <= 0.0505
+
+
+@pytest.mark.parametrize("kernel", [100 * US, 2 * MS, 33 * MS, 480 * MS])
+@pytest.mark.parametrize("limit", [10, 50])
+def test_a_limit_is_kept(bridge, kernel, limit):
+    preferences = Preferences(apps={"app": AppPreferences(limit=limit)})
+    card = Card(bridge, [Program("app", kernel, launches=20)], preferences)
+    card.run(3)
+    assert card.run(max(3, 100 * kernel / SECOND)) == pytest.approx([limit / 100], abs=0.01)
+
+
+def test_nobody_is_slowed_without_contention(bridge):
+    programs = [Program("app", 5 * MS, launches=1000), Program("idle", MS, begins=100 * SECOND)]
+    card = Card(bridge, programs, Preferences(rank=("idle",)))
+    assert card.run(4)[0] > 0.999
+    assert card.activity.seats[0].held_ns == 0
+    assert sum(work for work, _ in card.processes[0].queue) < 30 * MS
+
+
+@pytest.mark.parametrize("rank", [(), ("frozen",)])
+@pytest.mark.parametrize("moment", range(0, 50, 7))
+def test_a_stopped_application_loses_its_claims(bridge, rank, moment):
+    frozen = Program("frozen", 10 * MS, launches=3, freezes=SECOND + moment * MS)
+    card = Card(bridge, [frozen, Program("other", 5 * MS)], Preferences(rank=rank, floor=0))
+    card.run(1.6)
+    assert card.run(0.3)[1] > 0.85
+
+
+def test_orders_lapse_when_the_manager_stops(bridge):
+    programs = [Program("app", 2 * MS)]
+    card = Card(bridge, programs, Preferences(apps={"app": AppPreferences(limit=1)}))
+    assert card.run(2)[0] < 0.05
+    card.manager_runs = False
+    card.run(0.9)
+    assert card.run(0.1)[0] > 0.95
+
+
+@pytest.mark.parametrize("rank", [("chain",), ("other",), ()])
+def test_work_that_waits_for_later_work_gets_through(bridge, rank):
+    chain = Program("chain", 30 * MS, launches=50, needs_all_launches=True)
+    programs = [chain, Program("other", MS, period=100 * MS)]
+    card = Card(bridge, programs, Preferences(rank=rank))
+    card.run(20)
+    assert len(card.processes[0].frames) >= 2
+
+
+@seeds
+def test_garbage_on_the_board_is_soon_forgotten(bridge, seed):
+    chance = random.Random(seed)
+    programs = [Program("a", 2 * MS), Program("b", 9 * MS), Program("top", MS, freezes=0)]
+    card = Card(bridge, programs, Preferences(rank=("top",)), seed)
+    card.run(1)
+    size = ctypes.sizeof(card.activity)
+    ctypes.memmove(card.addresses[1], chance.randbytes(size), size)
+    card.run(1)
+    assert card.run(2)[:2] == pytest.approx([0.5, 0.5], abs=0.04)

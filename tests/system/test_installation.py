@@ -1,0 +1,59 @@
+import os
+import site
+import subprocess
+import sys
+
+import pytest
+
+from pacue_gui import paths
+from tests.support import ROOT, compile_c, finished, run
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installation_works_outside_the_checkout(rig, manager, source):
+    pip = sys.executable, "-m", "pip"
+    wanted = f"git+file://{ROOT}"
+    if source == "wheel":
+        run(rig, sys.executable, "-m", "build", "--no-isolation", "-o", ".", ROOT, timeout=500)
+        (wanted,) = rig.folder.glob("*.whl")
+    run(rig, sys.executable, "-m", "venv", "--without-pip", "env")
+    python = rig.folder / "env/bin/python"
+    # It borrows the dependencies from this environment, but not PACUE.
+    (packages,) = rig.folder.glob("env/lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(site.getsitepackages()[0])
+    options = "--no-deps", "--no-build-isolation", "--ignore-installed"
+    run(rig, *pip, "--python", python, "install", *options, wanted, timeout=500)
+
+    pacue = python.with_name("pacue")
+    assert str(packages) in run(rig, pacue, "run", "--", "printenv", "OPENCL_LAYERS").stdout
+    assert "ok      OpenCL hook" in run(rig, pacue, "doctor").stdout
+    if source == "wheel":  # the git URL gives the last commit, whose hook may be another version
+        picky = compile_c("picky", rig.folder / "picky", "-lOpenCL")
+        run(rig, pacue, "run", "--device", "pocl", "--", picky)
+        assert finished(rig, "picky").launches == 1
+
+
+@pytest.mark.parametrize(
+    ("option", "compiler", "package"),
+    [
+        ("-DCMAKE_IGNORE_PATH=/usr/include;/include", "c++", "opencl-headers"),
+        ("-Wdev", "none", "g++"),
+    ],
+)
+def test_a_missing_compiler_or_header_is_named_with_its_package(rig, option, compiler, package):
+    done = run(rig, "cmake", "-S", ROOT, "-B", "b", option, env={"CXX": compiler}, code=1)
+    assert f"Install {package}" in " ".join(done.stderr.split())
+
+
+def test_the_hook_needs_only_libc_and_shows_only_its_entry_points():
+    def listing(*command):
+        output = subprocess.check_output([*command, paths.opencl_hook()], env={"PATH": os.defpath})
+        return [line.split() for line in output.decode().splitlines()]
+
+    needed = {words[1] for words in listing("objdump", "-p") if words[:1] == ["NEEDED"]}
+    assert {name for name in needed if not name.startswith("ld-linux")} == {"libc.so.6"}
+    assert {words[2] for words in listing("nm", "-D", "--defined-only")} == {
+        *("clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties", "clDeinitLayer"),
+        "pacueIdentify",
+    }

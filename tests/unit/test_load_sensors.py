@@ -1,0 +1,116 @@
+"""There is no GPU to read, so these replay what its driver would say."""
+
+from types import SimpleNamespace as Fake
+
+import pynvml
+import pytest
+
+from pacue_gui.sensors.load import nvidia
+from pacue_gui.sensors.load.base import Reading
+from pacue_gui.sensors.load.drm import Drm
+
+CARD = "0000:03:00.0"
+
+
+@pytest.fixture
+def machine(tmp_path):
+    (tmp_path / "dev/dri").mkdir(parents=True)
+
+    def show(pid, descriptor, driver, **fields):
+        process = tmp_path / f"proc/{pid}"
+        for folder in ("fd", "fdinfo"):
+            (process / folder).mkdir(parents=True, exist_ok=True)
+        if not (link := process / f"fd/{descriptor}").is_symlink():
+            link.symlink_to("/dev/dri/renderD128")
+        fields = {"driver": driver, "pdev": CARD, "client_id": 7} | fields
+        lines = [f"drm-{key.replace('_', '-')}:\t{value}\n" for key, value in fields.items()]
+        (process / f"fdinfo/{descriptor}").write_text("pos:\t0\n" + "".join(lines))
+
+    return Drm(tmp_path), show
+
+
+def test_amd_counts_a_client_once_and_ignores_video_engines(machine):
+    sensor, show = machine
+    for now, gfx, video in ((0, 0, 0), (2, 10**9, 2 * 10**9)):
+        for pid, descriptor in ((10, 3), (20, 3), (20, 4)):
+            fields = {"engine_gfx": f"{gfx} ns", "engine_dec": f"{video} ns"}
+            show(pid, descriptor, "amdgpu", memory_vram="2048 KiB", memory_gtt="1 MiB", **fields)
+        readings = sensor.read(now, [])
+    assert readings == [Reading(20, CARD, 0.5, 2 << 20, "AMD GPU")]
+
+
+def test_intel_divides_by_capacity_and_survives_a_counter_stepping_back(machine):
+    sensor, show = machine
+    loads = []
+    for now, seconds in enumerate([0, 2, 1, 3]):
+        show(10, 3, "i915", engine_compute=f"{seconds * 10**9} ns", engine_capacity_compute=4)
+        loads += [reading.load for reading in sensor.read(now, [])]
+    assert loads == [0, 0.5, 0, 0.25]
+
+
+def test_xe_counts_cycles(machine):
+    sensor, show = machine
+    for now, busy, total in ((0, 100, 1000), (1, 400, 2000)):
+        show(10, 3, "xe", cycles_rcs=busy, total_cycles_rcs=total, total_system="4 MiB")
+        readings = sensor.read(now, [])
+    assert readings == [Reading(10, CARD, 0.3, 4 << 20, "Intel GPU")]
+
+
+@pytest.fixture
+def card(tmp_path, monkeypatch):
+    power = tmp_path / f"sys/bus/pci/drivers/nvidia/{CARD}/power"
+    power.mkdir(parents=True)
+    (power / "runtime_status").write_text("active\n")
+    (power / "runtime_suspended_time").write_text("5000\n")
+    card = Fake(power=power, open=False, samples=[], sensor=nvidia.Nvidia(tmp_path))
+
+    def utilisation(_, since):
+        if not card.samples:
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_FOUND)
+        return [Fake(pid=pid, smUtil=load, timeStamp=at) for pid, load, at in card.samples]
+
+    def processes(*pairs):
+        return lambda _: [Fake(pid=pid, usedGpuMemory=memory) for pid, memory in pairs]
+
+    for name, fake in {
+        "Init": lambda: setattr(card, "open", True),
+        "Shutdown": lambda: setattr(card, "open", False),
+        "DeviceGetCount": lambda: 1,
+        "DeviceGetHandleByIndex": lambda _: card,
+        "DeviceGetName": lambda _: "RTX",
+        "DeviceGetPciInfo": lambda _: Fake(domain=0, bus=3, device=0),
+        "DeviceGetComputeRunningProcesses": processes((1, 100), (2, None)),
+        "DeviceGetGraphicsRunningProcesses": processes((1, 100)),
+        "DeviceGetProcessUtilization": utilisation,
+    }.items():
+        monkeypatch.setattr(pynvml, f"nvml{name}", fake)
+    return card
+
+
+def test_nvml_merges_its_lists_and_distrusts_its_samples(card):
+    card.samples = [(1, 250, 10), (1, 50, 11), (9, 30, 11)]
+    expected = [Reading(1, CARD, 0.75, 100, "RTX"), Reading(2, CARD, 0, None, "RTX")]
+    assert card.sensor.read(0, []) == expected
+    assert [reading.load for reading in card.sensor.read(1, [])] == [0, 0]
+
+
+def test_a_sleeping_gpu_is_not_woken(card):
+    (card.power / "runtime_status").write_text("suspended\n")
+    assert card.sensor.read(0, []) == []
+    assert not card.open
+
+
+def test_an_idle_laptop_gpu_is_let_go(card):
+    card.sensor.read(0, [])
+    assert card.open
+    card.sensor.read(nvidia.IDLE_SECONDS + 1, [])
+    card.sensor.read(nvidia.IDLE_SECONDS + 2, [])
+    assert not card.open
+
+
+def test_no_driver_is_a_normal_state(tmp_path, monkeypatch):
+    def missing():
+        raise pynvml.NVMLError(pynvml.NVML_ERROR_LIBRARY_NOT_FOUND)
+
+    monkeypatch.setattr(pynvml, "nvmlInit", missing)
+    assert nvidia.Nvidia(tmp_path).read(0, []) == Drm(tmp_path).read(0, []) == []

@@ -1,0 +1,168 @@
+import pytest
+
+from pacue_gui.errors import PacueError
+from pacue_gui.naming import application_name
+from pacue_gui.policy.assign import LOOSE, TIGHT, assign
+from pacue_gui.policy.model import AppPreferences as App
+from pacue_gui.policy.model import Preferences, Snapshot, Use
+from pacue_gui.policy.placement import place, resolve
+from pacue_gui.policy.states import state_of
+from pacue_gui.policy.tiers import levels_of
+from pacue_gui.sensors.devices import Catalogue, Description
+from pacue_gui.ui.app_model import rank_after_move
+
+
+def busy(*names, processor="gpu"):
+    return tuple(Use(name, processor, seat, active=True) for seat, name in enumerate(names))
+
+
+def order(snapshot, preferences):
+    levels = levels_of(snapshot, preferences)
+    return [sorted(n for n in levels if levels[n] == level) for level in sorted({*levels.values()})]
+
+
+def test_tiers_come_in_the_promised_order():
+    uses = busy("obs", "game", "job", "urgent job", "second", "first", "a", "b")
+    snapshot = Snapshot(uses, owner="game", heirs=frozenset({"job", "urgent job"}))
+    preferences = Preferences(("first", "second", "urgent job"), {"obs": App(protect=True)})
+    assert order(snapshot, preferences) == [
+        *(["obs"], ["game"], ["urgent job"], ["job"], ["first"], ["second"], ["a", "b"])
+    ]
+    exempt = [a.exempt for a in assign(snapshot, preferences).values()]
+    assert exempt == [True, True] + [False] * 6
+
+
+def test_background_applications_and_the_boost_switch_ignore_focus():
+    snapshot = Snapshot(busy("job", "ranked"), owner="xterm", heirs=frozenset({"job"}))
+    assert order(snapshot, Preferences(("ranked",)))[0] == ["job"]
+    assert order(snapshot, Preferences(("ranked",), boost=False))[0] == ["ranked"]
+    assert order(snapshot, Preferences(("ranked",), {"job": App(background=True)}))[0] == ["ranked"]
+
+
+@pytest.mark.parametrize("apps", [{"server": App(link="browser")}, {"browser": App(link="server")}])
+def test_a_link_brings_either_application_to_the_front(apps):
+    snapshot = Snapshot(busy("server", "ranked"), owner="browser")
+    assert order(snapshot, Preferences(("ranked",), apps)) == [["server"], ["ranked"]]
+
+
+def test_an_application_has_one_account_and_the_held_share_one_floor():
+    preferences = Preferences(("top",), {"pair": App(share=3, limit=50)})
+    _, one, two, single = assign(
+        Snapshot(busy("top", "pair", "pair", "single")), preferences
+    ).values()
+    assert one.app == two.app != single.app
+    assert (one.weight + two.weight, one.limit + two.limit) == (3, 0.5)
+    assert one.floor + two.floor == single.floor == 0.025
+
+
+@pytest.mark.parametrize(
+    ("use", "user_active", "room"),
+    [
+        (Use("game", "gpu", None, True, 0.4), True, TIGHT),
+        (Use("game", "gpu", None, True, 0.03), True, LOOSE),
+        (Use("game", "gpu", None, False, 0), True, None),
+        (Use("game", "other gpu", None, True, 0.4), True, None),
+        (Use("unfocused", "gpu", None, True, 0.4), True, None),
+        (Use("kwin", "gpu", None, True, 0.4), True, LOOSE),
+        (Use("kwin", "gpu", None, True, 0.4), False, None),
+    ],
+)
+def test_room_is_left_for_those_above_that_have_no_hook(use, user_active, room):
+    snapshot = Snapshot((*busy("job"), use), owner="game", user_active=user_active)
+    preferences = Preferences(apps={"kwin": App(compositor=True)})
+    assert assign(snapshot, preferences)["gpu", 0].cycle_ns == (room.cycle_ns if room else 0)
+
+
+@pytest.mark.parametrize(
+    ("preferences", "held", "expected"),
+    [
+        (Preferences(("other",)), True, "held for other"),
+        (Preferences(), True, "sharing with other"),
+        (Preferences(("app",), {"app": App(limit=30)}), True, "limited to 30%"),
+        (Preferences(("other",), paused=True), True, "running"),
+        (Preferences(apps={"app": App(protect=True)}), False, "protected"),
+        (Preferences(apps={"app": App(hook=False)}), False, "not managed"),
+    ],
+)
+def test_states_are_plain_words(preferences, held, expected):
+    snapshot = Snapshot(busy("app", "other"))
+    levels = levels_of(snapshot, preferences)
+    assert state_of(snapshot.uses[0], held, levels, snapshot, preferences) == expected
+
+
+@pytest.fixture
+def devices():
+    catalogue = Catalogue()
+    for found in (
+        Description("opencl", "Portable Computing Language", "cpu-haswell", 2),
+        Description("opencl", "rusticl", "llvmpipe (LLVM 15.0.6, 256 bits)", 4),
+        Description("opencl", "Intel(R) OpenCL", "Intel(R) UHD", 4, 0, "0000:00:02.0", 0, True),
+        Description("opencl", "NVIDIA CUDA", "RTX 4060", 4, 0, "0000:01:00.0"),
+        Description("opencl", "NVIDIA CUDA", "RTX 4060", 4, 1, "0000:02:00.0"),
+        Description("opencl", "NVIDIA CUDA", "RTX 4060", 4, 0, "0000:02:00.0"),  # renumbered
+    ):
+        catalogue.add(found)
+    return catalogue.devices
+
+
+def test_devices_get_stable_ids_and_software_ones_are_one_processor(devices):
+    assert [(device.id, device.type, device.processor) for device in devices] == [
+        ("pocl:cpu-haswell", "cpu", "cpu"),
+        ("rusticl:llvmpipe", "cpu", "cpu"),
+        ("intel:intel-uhd", "gpu", "0000:00:02.0"),
+        ("nvidia:rtx-4060", "gpu", "0000:01:00.0"),
+        ("nvidia:rtx-4060-2", "gpu", "0000:02:00.0"),
+    ]
+
+
+def test_a_device_is_named_by_its_id_or_an_unambiguous_beginning(devices):
+    assert resolve("rust", devices) == "rusticl:llvmpipe"
+    assert resolve("nvidia:rtx-4060", devices) == "nvidia:rtx-4060"
+    with pytest.raises(PacueError, match="could be any of"):
+        resolve("nvidia", devices)
+    with pytest.raises(PacueError, match=r"Unknown device 'amd'.*rusticl:llvmpipe"):
+        resolve("amd", devices)
+
+
+def test_auto_takes_a_free_discrete_gpu_and_keeps_off_the_foregrounds(devices):
+    def chosen(snapshot, among=devices):
+        return place("job", "auto", among, snapshot, Preferences()).id
+
+    assert chosen(Snapshot()) == "nvidia:rtx-4060"
+    playing = Snapshot(busy("game", processor="0000:01:00.0"), owner="game")
+    assert chosen(playing) == "nvidia:rtx-4060-2"
+    assert chosen(playing, devices[:4]) == "intel:intel-uhd"
+
+
+def test_a_default_device_does_not_move_protected_applications():
+    preferences = Preferences(apps={"obs": App(protect=True)}, device="auto")
+    assert (preferences.device_of("obs"), preferences.device_of("job")) == ("own", "auto")
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("/usr/bin/hashcat -m0", "hashcat"),
+        ("python3.11 -u -W error /work/train.py --fast", "train"),
+        ("python -m torch.distributed.run", "torch.distributed.run"),
+        ("python3 -c pass", "python3"),
+        ("evil\x1b[2J\udcff", "evil?[2J?"),
+    ],
+)
+def test_application_names(command, name):
+    program, *arguments = command.split()
+    assert application_name(program, arguments) == name
+
+
+@pytest.mark.parametrize(
+    ("shown", "rank", "name", "row", "expected"),
+    [
+        ("abc", "", "c", 0, "c"),
+        ("abc", "", "a", 1, "ba"),
+        ("abc", "ab", "c", 1, "acb"),
+        ("abc", "aXb", "b", 0, "bXa"),
+        ("abc", "a", "a", 2, "bca"),
+    ],
+)
+def test_moving_a_row_ranks_no_more_than_it_must(shown, rank, name, row, expected):
+    assert rank_after_move(list(shown), list(rank), name, row) == list(expected)
