@@ -1,7 +1,5 @@
 """Real OpenCL programs, as the benchmarks and the tests run them."""
 
-FFMPEG_SHARPEN = "unsharp_opencl=lx=13:ly=13"
-
 
 def ffmpeg(frames: int | None = None, output: str = "null") -> list[str]:
     """Sharpens a test pattern on the first device, for ever unless `frames` is given."""
@@ -9,7 +7,7 @@ def ffmpeg(frames: int | None = None, output: str = "null") -> list[str]:
         *("ffmpeg", "-v", "error", "-nostdin"),
         *("-init_hw_device", "opencl=o:0.0", "-filter_hw_device", "o"),
         *("-f", "lavfi", "-i", "testsrc2=s=640x480"),
-        *("-vf", f"format=yuv420p,hwupload,{FFMPEG_SHARPEN},hwdownload,format=yuv420p"),
+        *("-vf", "format=yuv420p,hwupload,unsharp_opencl,hwdownload,format=yuv420p"),
         *(("-frames:v", str(frames)) if frames else ()),
         *("-f", output, "-"),
     ]

@@ -93,7 +93,8 @@ class Seat(ctypes.Structure):
         ("slices", c_uint64),
         ("busy_ns", c_int64),
         ("held_ns", c_int64),
-        ("running_since", c_int64),  # start of the work not yet in busy_ns, or 0
+        ("occupied_ns", c_int64),  # with work in flight, whoever else had some too
+        ("running_since", c_int64),  # start of the work not yet in those, or 0
         ("busy_until", c_int64),
         ("due", c_int64),  # expected start of the next frame, or 0
         ("period", c_int64),
@@ -104,7 +105,7 @@ class Seat(ctypes.Structure):
         ("follows", c_uint32),  # runs only under the lease
         ("whole", c_uint32),
         ("bell", c_uint32),  # futex
-        ("spare", c_uint32 * 5),
+        ("spare", c_uint32 * 3),
     )
 
 

@@ -25,7 +25,7 @@ Verdict wait(Ns until, Ns now) {
 }  // namespace
 
 void Arbiter::arrive(Ns now) {
-  busy_ns_ += flight_.settle(now, false);
+  settle(now, false);
   const Ns gap = flight_.tickets() != 0 ? 0 : std::max<Ns>(0, now - flight_.end(now));
   cadence_.arrive(now, gap);
   // The lease was kept for it meanwhile, and many short pauses add up.
@@ -85,7 +85,7 @@ Verdict Arbiter::decide(const Launch& launch, Ns now) {
   }
 
   self_.starved_since = 0;
-  const Ns bound = rivals_.company() ? kLooseBound : kLoneBound;
+  const Ns bound = rivals_.company() || order.limit > 0 ? kLooseBound : kLoneBound;
   if (managed_ && order.exempt == 0 && flight_.tickets() >= 2 && flight_.queued() > bound &&
       !may_queue(launch, now)) {
     return wait(stalls_at(launch), now);
@@ -215,8 +215,8 @@ Verdict Arbiter::go(const Launch& launch, uint64_t items, Ns now) {
   const Ns estimate = rate.typical(items);
   const bool slice = launch.sliced || items != launch.items;
   const bool from_floor = self_.starved_since != 0;
-  busy_ns_ += flight_.settle(now, false);  // it may have been held since it arrived
-  if (flight_.tickets() == 0) unleased_mark_ = rivals_.unleased_time();
+  settle(now, false);  // it may have been held since it arrived
+  if (flight_.tickets() == 0) occupied_mark_ = rivals_.occupied();
 
   Batch& batch = flight_.add({launch.key, items, estimate}, now);
   batch.guessed = !rate.known();
@@ -234,6 +234,13 @@ Verdict Arbiter::go(const Launch& launch, uint64_t items, Ns now) {
     if (stall_passes_ != 0) --stall_passes_;
   }
   return {Verdict::Kind::kGo, items, ticket, 0};
+}
+
+Ns Arbiter::settle(Ns now, bool surely) {
+  const Ns presumed = flight_.settle(now, surely);
+  busy_ns_ += presumed;
+  occupied_ns_ += presumed;
+  return presumed;
 }
 
 void Arbiter::charge(Ns used, bool from_floor) {
@@ -258,10 +265,10 @@ void Arbiter::complete(Ticket ticket, Ns now, bool blocked) {
   stall_passes_ = 0;
   blocked_ = blocked;
   if (self_.follows || now >= next_look_) look_around(now);
-  // Work from the floor runs beside those above, and has half the processor meanwhile.
+  // Work that ran beside another's, as work from the floor does, had half the processor meanwhile.
   const Ns took = now - batch->start;
-  const Ns mark = std::exchange(unleased_mark_, rivals_.unleased_time());
-  const Ns overlap = std::clamp<Ns>(unleased_mark_ - mark, 0, took);
+  const Ns mark = std::exchange(occupied_mark_, rivals_.occupied());
+  const Ns overlap = std::clamp<Ns>(occupied_mark_ - mark, 0, took);
   const bool clean = overlap < took / 8;
   const bool first = !costs_[batch->last.key].glimpsed();
   Ns used = took - overlap / 2;
@@ -272,14 +279,14 @@ void Arbiter::complete(Ticket ticket, Ns now, bool blocked) {
     batch->teach(costs_, used, clean);
   }
   busy_ns_ += used;
+  occupied_ns_ += took;
   // A first launch may have spent its time in the driver's compiler.
   charge((first ? std::min(used, kStall) : used) - batch->estimate, batch->from_floor);
   hand_on(now);
 }
 
 void Arbiter::resume(Ns now, Ns waited, bool drained) {
-  const Ns presumed = flight_.settle(now, drained);
-  busy_ns_ += presumed;
+  const Ns presumed = settle(now, drained);
   doubtful_ = doubtful_ || (presumed != 0 && waited > presumed + kLooseBatch);
   blocked_ = false;
   hand_on(now);
@@ -338,6 +345,7 @@ void Arbiter::publish(Ns now) {
   store(seat.launches, launches_);
   store(seat.slices, slices_);
   store(seat.busy_ns, busy_ns_);
+  store(seat.occupied_ns, occupied_ns_);
   store(seat.held_ns, held_ns_);
   store(seat.running_since, flight_.tickets() != 0 ? flight_.oldest_start() : 0);
   store(seat.due, self_.due);

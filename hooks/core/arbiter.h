@@ -77,6 +77,7 @@ class Arbiter {
   bool may_queue(const Launch& launch, Ns now);
   Verdict go(const Launch& launch, uint64_t items, Ns now);
   Verdict hold(Ns until, Ns now);
+  Ns settle(Ns now, bool surely);
   void charge(Ns used, bool from_floor);
   void hand_on(Ns now);
   Ns busy_until(Ns now) const;
@@ -106,12 +107,13 @@ class Arbiter {
   Ns holding_since_ = 0;
   Ns stalled_at_ = 0;
   size_t stall_passes_ = 0;
-  Ns unleased_mark_ = 0;
+  Ns occupied_mark_ = 0;
   uint32_t summons_ = kNobody;
 
   uint64_t launches_ = 0;
   uint64_t slices_ = 0;
   Ns busy_ns_ = 0;
+  Ns occupied_ns_ = 0;
   Ns held_ns_ = 0;
   Whole whole_ = Whole::kNoReason;
   Ns whole_at_ = 0;

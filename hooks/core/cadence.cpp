@@ -73,11 +73,14 @@ void Cadence::begin_frame(Ns now, Ns gap) {
 
   const bool speeding_up = std::max(interval(0), interval(1)) < median - median / 5;
   const size_t strays = intervals - steady(intervals, median, median / 4);
-  if (!speeding_up && intervals >= 8 && strays <= intervals / 4) {
+  if (!speeding_up && intervals >= 12 && strays <= intervals / 4) {
     predict(intervals, median);
   } else if (steady(kQuickLock, interval(0), interval(0) / 25) == kQuickLock) {
     predict(kQuickLock, interval(0));
   }
+  // Irregular work can look regular for a moment.
+  streak_ = due_ != 0 ? streak_ + 1 : 0;
+  if (streak_ < 3) due_ = 0;
 }
 
 void Cadence::predict(size_t intervals, Ns rough) {
@@ -109,7 +112,7 @@ void Cadence::predict(size_t intervals, Ns rough) {
   }
   const Ns jitter = ranked(intervals, intervals / 2,
                            [&](size_t age) { return std::abs(lateness(age, anchor)); });
-  if (jitter > period_ / 12) return;  // irregular work that looked regular by chance
+  if (jitter > period_ / 14) return;
   due_ = frame(0).start - lateness(0, anchor) + period_ + earliest - jitter / 2;
 
   usual_launches_ = 0;

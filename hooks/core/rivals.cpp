@@ -22,8 +22,8 @@ Rival read(const Board& board, uint32_t index, Ns now) {
   if (!rival.waiting && rival.busy_until == 0) return rival;
   rival.order = board.order(index);
   rival.follows = load(seat.follows) != 0;
-  const Ns since = within(load(seat.running_since), 0, now);
-  rival.occupied = within(load(seat.busy_ns), 0, kForever / kSeats) + (since ? now - since : 0);
+  const Ns since = rival.busy_until > now ? within(load(seat.running_since), 0, now) : 0;
+  rival.occupied = within(load(seat.occupied_ns), 0, kForever / kSeats / 2) + (since ? now - since : 0);
   rival.due = within(load(seat.due), now - kMemory, now + kMemory);
   rival.period = within(load(seat.period), 0, kMemory);
   rival.need = within(load(seat.need), 0, kForever);
@@ -68,7 +68,7 @@ void Rivals::survey(const Board& board, const Order& own, Ns now) {
   seats_.clear();
   company_ = above_ = beside_ = below_ = false;
   least_served_ = kForever;
-  unleased_time_ = 0;
+  occupied_ = 0;
   const uint32_t used = std::min(kSeats, load(board.orders->seats_used));
   for (uint32_t index = 0; index < used; ++index) {
     if (index == board.seat) continue;
@@ -77,10 +77,10 @@ void Rivals::survey(const Board& board, const Order& own, Ns now) {
     const Rival rival = read(board, index, now);
     if (rival.order.app == 0) continue;
     seats_.push_back(rival);
+    occupied_ += rival.occupied;
     const bool stranger = rival.order.app != own.app;
     if (rival.order.level < own.level) {
       above_ = above_ || stranger;
-      if (!rival.follows) unleased_time_ += rival.occupied;
     } else if (rival.active(now) && rival.order.level > own.level) {
       below_ = below_ || stranger;
     } else if (rival.active(now)) {

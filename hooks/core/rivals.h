@@ -17,7 +17,7 @@ struct Rival {
   bool follows = false;
   bool waiting = false;
   Ns busy_until = 0;
-  Ns occupied = 0;  // device time so far, including work in progress
+  Ns occupied = 0;  // time so far with work in flight
   Ns due = 0;
   Ns period = 0;
   Ns need = 0;
@@ -50,8 +50,8 @@ class Rivals {
   bool beside() const { return beside_; }
   bool below() const { return below_; }
   Ns least_served() const { return least_served_; }
-  // Device time used so far by those that do not wait for the lease.
-  Ns unleased_time() const { return unleased_time_; }
+  // Time so far in which the others had work in flight.
+  Ns occupied() const { return occupied_; }
   const Rival* find(uint32_t seat) const;
 
   Window window(const Rival& seeker, const Rival& self, Ns now) const;
@@ -66,7 +66,7 @@ class Rivals {
   bool beside_ = false;
   bool below_ = false;
   Ns least_served_ = 0;
-  Ns unleased_time_ = 0;
+  Ns occupied_ = 0;
 };
 
 }  // namespace pacue

@@ -61,13 +61,12 @@ Whole Slicer::shape_groups(cl_device_id device) {
       for (local = std::min(room, widest[axis]); local > 1 && global % local != 0;) --local;
       room /= std::max<size_t>(local, 1);
     }
-    if (local == 0 || local > largest || global % local != 0 ||
+    if (local == 0 || local > global || global % local != 0 ||
         range_.offset[axis] + global < global) {
       return Whole::kUnproven;
     }
   }
   const uint64_t group = volume(range_.local);
-  if (group > largest) return Whole::kUnproven;
   if (request_.local == nullptr && (group < std::min(largest, kLeastChosenGroupSize) ||
                                     ask(Extent{}, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)[0] != 0)) {
     return Whole::kDriverPicksGroups;

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import msgspec
+import psutil
 from msgspec.structs import replace
 
 from pacue_gui import client
@@ -102,7 +103,7 @@ class Rig:
         options.setdefault("stdin", subprocess.DEVNULL)
         process: subprocess.Popen[bytes] = subprocess.Popen(command, **options)
         self._stack.enter_context(process)
-        self._stack.callback(process.kill)
+        self._stack.callback(_end, process)
         return process
 
     def start_manager(self) -> "subprocess.Popen[bytes]":
@@ -130,6 +131,14 @@ class Rig:
 
     def hooked_worker(self, name: str) -> Worker:
         return self.worker(hooked(name))
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    if process.poll() is None:
+        for descendant in psutil.Process(process.pid).children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                descendant.kill()
+        process.kill()
 
 
 def hooked(name: str) -> list[str]:

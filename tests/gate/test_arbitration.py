@@ -115,7 +115,7 @@ def test_work_that_fits_no_gap_stays_within_the_floor(bridge, kernel):
 def test_a_limit_is_kept(bridge, kernel, limit):
     preferences = Preferences(apps={"app": AppPreferences(limit=limit)})
     card = Card(bridge, [Program("app", kernel, launches=20)], preferences)
-    card.run(3)
+    card.run(max(1, 20 * kernel / SECOND * 50 / limit))
     assert card.run(max(3, 100 * kernel / SECOND)) == pytest.approx([limit / 100], abs=0.01)
 
 

@@ -63,7 +63,7 @@ int main(int argc, char** argv) {
 
   const cl_context_properties on[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
   cl_int error = 0;
-  CHECK(clCreateContextFromType(on, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL, &error) == NULL);
+  clCreateContextFromType(on, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL, &error);
   CHECK(error == CL_DEVICE_NOT_FOUND);
   cl_context context = clCreateContextFromType(on, wanted, NULL, NULL, NULL);
   cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);

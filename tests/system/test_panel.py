@@ -122,7 +122,7 @@ def test_the_keyboard_ranks_and_the_menu_gives_a_device(user):
     for name in ("a", "b"):
         user.rig.hooked_worker(name)
     user.until(lambda: user.list.apps.names() == ["a", "b"])
-    user.xdotool("key", "End", "key", "alt+Up")
+    user.xdotool("key", "Down", "Down", "alt+Up")
     user.until(lambda: user.list.apps.names() == ["b", "a"])
     assert user.list.current().name == "b"
 

@@ -25,18 +25,22 @@ def redirected(rig, device, *command, **options):
     return done.stdout
 
 
+def only(driver):
+    """Gives a program that driver alone, without PACUE."""
+    return {"OCL_ICD_VENDORS": f"/etc/OpenCL/vendors/{driver}.icd"}
+
+
 @pytest.fixture
 def picky(rig):
     return compile_c("picky", rig.folder / "picky", "-lOpenCL")
 
 
-@pytest.mark.parametrize(("device", "driver"), [("pocl", "pocl"), ("rusticl", "Rusticl")])
+@both_drivers
 @pytest.mark.parametrize("wants", [[], ["cpu"]])
 def test_a_picky_program_runs_on_the_assigned_device_with_its_real_limits(
-    rig, picky, device, driver, wants
+    rig, picky, device, wants
 ):
-    only = {"OCL_ICD_VENDORS": f"/etc/OpenCL/vendors/{driver.lower()}.icd"}
-    native = run(rig, picky, "cpu", env=only).stdout
+    native = run(rig, picky, "cpu", env=only(device)).stdout
     assert native.split()[-1] == SUM_OF_SQUARES
     assert redirected(rig, device, picky, *wants) == native
 
@@ -88,25 +92,27 @@ def test_two_loaders_in_one_process(rig):
 @both_drivers
 def test_ffmpeg(rig, device):
     command = programs.ffmpeg(frames=5, output="md5")
-    assert redirected(rig, device, *command) == run(rig, *command).stdout
+    assert redirected(rig, device, *command) == run(rig, *command, env=only(device)).stdout
 
 
-def test_gegl(rig):
+@both_drivers
+def test_gegl(rig, device):
     image = np.random.default_rng(1).integers(0, 255, (128, 128, 3), np.uint8)
     cv2.imwrite(str(rig.folder / "in.png"), image)
     run(rig, "gegl", "in.png", "-o", "cpu.png", "--", "invert-linear")
     command = "gegl", "in.png", "-o", "gpu.png", "--", "invert-linear"
-    redirected(rig, "pocl", *command, env={"GEGL_USE_OPENCL": "yes"})
+    redirected(rig, device, *command, env={"GEGL_USE_OPENCL": "yes"})
     cpu, gpu = (cv2.imread(str(rig.folder / name)) for name in ("cpu.png", "gpu.png"))
     assert (cpu == gpu).all()
 
 
-def test_x264(rig):
+@both_drivers
+def test_x264(rig, device):
     ffmpeg = "ffmpeg", "-nostdin"
     run(
         rig, *ffmpeg, "-f", "lavfi", "-i", "testsrc2=s=320x240:d=1", "-pix_fmt", "yuv420p", "in.y4m"
     )
-    redirected(rig, "pocl", "x264", "--opencl", "-o", "out.264", "in.y4m")
+    redirected(rig, device, "x264", "--opencl", "-o", "out.264", "in.y4m")
     compared = run(
         rig, *ffmpeg, "-i", "out.264", "-i", "in.y4m", "-lavfi", "psnr", "-f", "null", "-"
     )

@@ -106,7 +106,7 @@ def test_generated_kernels_and_ranges_are_bit_exact(rig, platform, seed):
 def test_the_application_sees_one_event_that_spans_the_slices(rig):
     runner = Runner(rig)
     for more in ({}, {"out_of_order": True}):
-        assert runner.slices(case([], size=(1 << 21,), **more)) > 20
+        assert runner.slices(case([], size=(1 << 19,), **more)) > 20
         assert runner.seen["ordered"]
         assert runner.seen["span"] > 0.5
 
