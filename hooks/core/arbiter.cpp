@@ -25,8 +25,8 @@ Verdict wait(Ns until, Ns now) {
 }  // namespace
 
 void Arbiter::arrive(Ns now) {
-  settle(now, false);
   const Ns gap = flight_.tickets() != 0 ? 0 : std::max<Ns>(0, now - flight_.end(now));
+  if (gap > 0) settle(now, false);
   cadence_.arrive(now, gap);
   // The lease was kept for it meanwhile, and many short pauses add up.
   if (sharing_ && gap < kShortGrace && !yielding_) share_.charge(gap, self_.order.weight);
@@ -36,7 +36,17 @@ void Arbiter::arrive(Ns now) {
 }
 
 Verdict Arbiter::ask(const Launch& launch, Ns now) {
-  if (holding_since_ != 0) held_ns_ += now - std::exchange(holding_since_, 0);
+  if (holding_since_ != 0) {
+    held_ns_ += now - std::exchange(holding_since_, 0);
+    settle(now, false);
+  }
+  if (alone_ && now < next_look_ && flight_.queued() <= kLooseBound) {
+    // Nothing can hold this launch, and nobody needs the other claims before the next look.
+    const Verdict verdict = go(launch, launch.items, now);
+    store(board_.own().launches, launches_);
+    if (verdict.ticket != 0) publish(now);
+    return verdict;
+  }
   const Verdict verdict = decide(launch, now);
   publish(now);
   return verdict;
@@ -51,6 +61,7 @@ void Arbiter::look_around(Ns now) {
   rivals_.survey(board_, order, now);
   self_.follows =
       managed_ && order.exempt == 0 && (rivals_.above() || rivals_.beside() || order.cycle_ns > 0);
+  alone_ = !self_.follows && !rivals_.below() && order.limit == 0 && !self_.waiting;
   next_look_ = now + kLookEvery;
 
   const bool sharing = self_.follows && rivals_.least_served() != kForever;
@@ -214,8 +225,7 @@ Verdict Arbiter::go(const Launch& launch, uint64_t items, Ns now) {
   const Rate& rate = costs_[launch.key];
   const Ns estimate = rate.typical(items);
   const bool slice = launch.sliced || items != launch.items;
-  const bool from_floor = self_.starved_since != 0;
-  settle(now, false);  // it may have been held since it arrived
+  const bool from_floor = self_.follows && self_.starved_since != 0;
   if (flight_.tickets() == 0) occupied_mark_ = rivals_.occupied();
 
   Batch& batch = flight_.add({launch.key, items, estimate}, now);

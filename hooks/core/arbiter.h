@@ -95,6 +95,7 @@ class Arbiter {
 
   Rival self_;  // as published
   bool managed_ = false;
+  bool alone_ = false;
   bool sharing_ = false;
   bool was_idle_ = false;
   bool yielding_ = false;

@@ -42,7 +42,7 @@ void Rate::observe(Ns took, uint64_t items, bool clean) {
   cautious_ = sorted[size < 2 ? 0 : size - 2];
 }
 
-Rate& Costs::operator[](uint64_t key) {
+Rate& Costs::find(uint64_t key) {
   if (const auto found = rates_.find(key); found != rates_.end()) return found->second;
   if (rates_.size() > kMostRates) rates_.clear();
   Rate& rate = rates_[key];

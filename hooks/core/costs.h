@@ -49,9 +49,16 @@ class Costs {
   }
 
   // The reference lasts until the next call.
-  Rate& operator[](uint64_t key);
+  Rate& operator[](uint64_t key) {
+    if (last_ == nullptr || key != last_key_) last_ = &find(last_key_ = key);
+    return *last_;
+  }
 
  private:
+  Rate& find(uint64_t key);
+
+  uint64_t last_key_ = 0;
+  Rate* last_ = nullptr;
   std::unordered_map<uint64_t, Rate> rates_;
 };
 

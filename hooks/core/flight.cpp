@@ -38,7 +38,7 @@ Ticket Flight::close() {
   open_.ticket = ++last_ticket_;
   batches_.push_back(open_);
   ticketed_ += open_.estimate;
-  open_ = {};
+  open_.clear();
   unsampled_ = 0;
   return last_ticket_;
 }
@@ -61,7 +61,7 @@ Ns Flight::settle(Ns now, bool surely) {
   if (expected > now && !surely) return 0;
   const Ns start = expected - open_.estimate;
   front_since_ = std::min(expected, now);
-  open_ = {};
+  open_.clear();
   return std::max<Ns>(0, front_since_ - start);
 }
 

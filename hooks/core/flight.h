@@ -32,6 +32,11 @@ struct Batch {
   std::array<Part, 6> parts{};  // by kernel; any further kernels go unlearned
   size_t part_count = 0;
 
+  // Leaves `parts` as it is, which saves most of the time on the hot path.
+  void clear() {
+    estimate = 0;
+    part_count = 0;
+  }
   // Corrects the costs of its kernels, given the time that it really used.
   void teach(Costs& costs, Ns used, bool clean) const;
 };

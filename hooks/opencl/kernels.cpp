@@ -38,7 +38,7 @@ cl_kernel clone_kernel(cl_kernel original, cl_int* error) {
 template <typename Action>
 cl_int note(cl_int error, cl_kernel handle, Action action) {
   if (error != CL_SUCCESS) return error;
-  if (const auto kernel = Kernels::get().find(handle)) action(*kernel);
+  if (Kernel* kernel = Kernels::get().peek(handle)) action(*kernel);
   return error;
 }
 

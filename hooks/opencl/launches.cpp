@@ -53,11 +53,11 @@ std::optional<cl_int> launch_slices(Queue& queue, const Request& request, Slicer
 
 template <typename Enqueue>
 cl_int launch_kernel(const Request& request, Enqueue enqueue) {
-  const auto queue = queue_of(request.queue);
-  const auto kernel = Kernels::get().find(request.kernel);
+  Queue* queue = queue_of(request.queue);
+  Kernel* kernel = Kernels::get().peek(request.kernel);
   Launch launch;
   launch.items = request.items();
-  if (!queue || !kernel || launch.items == 0) return enqueue(request.event);
+  if (queue == nullptr || kernel == nullptr || launch.items == 0) return enqueue(request.event);
 
   launch.key = Costs::key(kernel->identity(), launch.items);
   launch.impatient = work_may_wait_for_caller();

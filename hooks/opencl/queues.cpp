@@ -30,8 +30,8 @@ cl_command_queue create(cl_context context, cl_device_id device, Properties prop
 }
 
 cl_int finish(cl_command_queue handle) {
-  const auto queue = queue_of(handle);
-  const Gate::Blocked blocked(queue ? &queue->gate : nullptr);
+  const Queue* queue = queue_of(handle);
+  const Gate::Blocked blocked(queue != nullptr ? &queue->gate : nullptr);
   return next.clFinish(handle);
 }
 
@@ -40,7 +40,7 @@ constexpr int kNeverBlocks = -1;
 // Any command but a launch. `flag` is the place of its `blocking` argument, after the queue.
 template <auto entry, int flag, typename Result, typename... Args>
 Result command(cl_command_queue handle, Args... args) {
-  const auto queue = queue_of(handle);
+  const auto queue = Queues::get().find(handle);  // kept, since the call may block
   if (!queue) return (next.*entry)(handle, args...);
   const auto in_order = queue->enqueuing();
   std::optional<Gate::Blocked> blocked;
@@ -68,14 +68,14 @@ std::shared_lock<std::shared_timed_mutex> Queue::enqueuing() {
   return std::shared_lock(order);
 }
 
-std::shared_ptr<Queue> queue_of(cl_command_queue handle) {
-  if (auto queue = Queues::get().find(handle)) return queue;
+Queue* queue_of(cl_command_queue handle) {
+  if (Queue* queue = Queues::get().peek(handle)) return queue;
   // One from an extension's function, which no layer sees.
   auto* device = value_of<cl_device_id>(next.clGetCommandQueueInfo, handle, CL_QUEUE_DEVICE);
   if (device == nullptr) return nullptr;
   auto queue = std::make_shared<Queue>(gate_of(device), device);
   Queues::get().add(handle, queue);
-  return queue;
+  return queue.get();
 }
 
 void install_queues(cl_icd_dispatch& table) {

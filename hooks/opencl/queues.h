@@ -20,7 +20,7 @@ struct Queue {
   std::atomic<pthread_t> slicer{};  // the thread that holds `order` exclusively
 };
 
-// Null if the handle is not a queue.
-std::shared_ptr<Queue> queue_of(cl_command_queue handle);
+// Null if the handle is not a queue. Good for as long as the application keeps its reference.
+Queue* queue_of(cl_command_queue handle);
 
 }  // namespace pacue::cl

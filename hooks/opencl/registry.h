@@ -24,6 +24,7 @@ class Registry {
     const std::lock_guard lock(mutex_);
     std::swap(entries_[handle], stale);
     size_ = entries_.size();
+    ++generation_;
   }
 
   std::shared_ptr<Record> find(Handle handle) {
@@ -31,6 +32,21 @@ class Registry {
     const std::lock_guard lock(mutex_);
     const auto found = entries_.find(handle);
     return found == entries_.end() ? nullptr : found->second.record;
+  }
+
+  // For the hot path: takes no lock if this thread's last call was for the same object. The
+  // record is good for as long as the application keeps its reference.
+  Record* peek(Handle handle) {
+    thread_local struct {
+      Handle handle;
+      Record* record;
+      uint64_t generation;
+    } last{};
+    const uint64_t generation = generation_;
+    if (last.handle != handle || last.generation != generation) {
+      last = {handle, find(handle).get(), generation};
+    }
+    return last.record;
   }
 
   // Follows a retain (+1) or a release (-1).
@@ -43,6 +59,7 @@ class Registry {
     last = std::move(found->second.record);
     entries_.erase(found);
     size_ = entries_.size();
+    ++generation_;
   }
 
  private:
@@ -53,6 +70,7 @@ class Registry {
   std::mutex mutex_;
   std::unordered_map<Handle, Entry> entries_;
   std::atomic<size_t> size_{0};
+  std::atomic<uint64_t> generation_{0};
 };
 
 // An entry point for clRetain* (+1) or clRelease* (-1).

@@ -114,6 +114,7 @@ class Panel(QWidget):
         self.headline.setText("Not running")
         self.load.clear()
         self._show_problems([reason])
+        self._show_note()
 
     def _show_refusal(self, reason: str) -> None:
         self._refusal = reason
