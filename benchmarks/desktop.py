@@ -51,5 +51,7 @@ class Desktop:
 def in_terminal(title: str, command: Sequence[str]) -> list[str]:
     """Runs the command as a terminal's child, but on the caller's standard input and output."""
     inner = 'exec "$@" </proc/$0/fd/0 >/proc/$0/fd/1'
-    outer = f'xterm -fa Monospace -geometry 30x3 -T "$0" -e sh -c \'{inner}\' $$ "$@" 2>/dev/null; exit'
+    outer = (
+        f'xterm -fa Monospace -geometry 30x3 -T "$0" -e sh -c \'{inner}\' $$ "$@" 2>/dev/null; exit'
+    )
     return ["sh", "-c", outer, title, *command]

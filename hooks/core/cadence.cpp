@@ -110,8 +110,8 @@ void Cadence::predict(size_t intervals, Ns rough) {
   for (size_t age = 0; age <= intervals; ++age) {
     earliest = std::min(earliest, lateness(age, anchor));
   }
-  const Ns jitter = ranked(intervals, intervals / 2,
-                           [&](size_t age) { return std::abs(lateness(age, anchor)); });
+  const Ns jitter =
+      ranked(intervals, intervals / 2, [&](size_t age) { return std::abs(lateness(age, anchor)); });
   if (jitter > period_ / 14) return;
   due_ = frame(0).start - lateness(0, anchor) + period_ + earliest - jitter / 2;
 

@@ -45,7 +45,7 @@ class Cadence {
   size_t count_ = 1;
   Ns boundary_ = kShortestFrameGap;  // a gap this long ends a frame
   Ns patience_ = 0;                  // with no frame for this long, the history is void
-  size_t streak_ = 0;  // frames in a row that had a cadence
+  size_t streak_ = 0;                // frames in a row that had a cadence
   Ns due_ = 0;
   Ns period_ = 0;
   uint64_t usual_launches_ = 0;

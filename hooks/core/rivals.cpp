@@ -23,7 +23,8 @@ Rival read(const Board& board, uint32_t index, Ns now) {
   rival.order = board.order(index);
   rival.follows = load(seat.follows) != 0;
   const Ns since = rival.busy_until > now ? within(load(seat.running_since), 0, now) : 0;
-  rival.occupied = within(load(seat.occupied_ns), 0, kForever / kSeats / 2) + (since ? now - since : 0);
+  rival.occupied =
+      within(load(seat.occupied_ns), 0, kForever / kSeats / 2) + (since ? now - since : 0);
   rival.due = within(load(seat.due), now - kMemory, now + kMemory);
   rival.period = within(load(seat.period), 0, kMemory);
   rival.need = within(load(seat.need), 0, kForever);

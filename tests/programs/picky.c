@@ -24,7 +24,8 @@ static cl_device_id find(cl_device_type type) {
 }
 
 static int compute(cl_context context, cl_command_queue queue, cl_device_id device) {
-  const char* source = "kernel void square(global int* a) { int i = get_global_id(0); a[i] = i*i; }";
+  const char* source =
+      "kernel void square(global int* a) { int i = get_global_id(0); a[i] = i*i; }";
   cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
   CHECK(clBuildProgram(program, 1, &device, "", NULL, NULL) == CL_SUCCESS);
   cl_kernel kernel = clCreateKernel(program, "square", NULL);

@@ -13,7 +13,7 @@ CONFIG = (
 
 
 def change(store, request):
-    store.change(request, lambda: [])
+    store.change(request, list)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
