@@ -33,8 +33,10 @@ cl_program create_with_binary(cl_context context, cl_uint count, const cl_device
 cl_int build_program(cl_program handle, cl_uint count, const cl_device_id* devices,
                      const char* options, void(CL_CALLBACK* notify)(cl_program, void*),
                      void* data) {
-  if (const auto program = Programs::get().find(handle)) program->reset();
-  return next.clBuildProgram(handle, count, devices, options, notify, data);
+  const cl_int error = next.clBuildProgram(handle, count, devices, options, notify, data);
+  const auto program = error == CL_SUCCESS ? Programs::get().find(handle) : nullptr;
+  if (program) program->built(handle);
+  return error;
 }
 
 cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, void* value,
@@ -57,21 +59,25 @@ cl_int get_program_info(cl_program handle, cl_program_info name, size_t size, vo
 
 }  // namespace
 
+Program::Program(cl_program handle, std::map<cl_device_id, std::string> origins)
+    : context_(value_of<cl_context>(next.clGetProgramInfo, handle, CL_PROGRAM_CONTEXT)),
+      text_(origins.empty() ? text_of(next.clGetProgramInfo, handle, CL_PROGRAM_SOURCE) : ""),
+      origins_(std::move(origins)) {}
+
 std::optional<Source> Program::source(cl_device_id device) const {
   if (!origins_.empty()) {
     const auto origin = origins_.find(device);
     return origin == origins_.end() ? std::nullopt : recall_origin(origin->second);
   }
-  Source source{text_of(next.clGetProgramInfo, handle_, CL_PROGRAM_SOURCE),
-                text_of(next.clGetProgramBuildInfo, handle_, device, CL_PROGRAM_BUILD_OPTIONS)};
-  if (source.text.empty()) return std::nullopt;
-  return source;
+  const std::lock_guard lock(mutex_);
+  const auto options = options_.find(device);
+  if (text_.empty() || options == options_.end()) return std::nullopt;
+  return Source{text_, options->second};
 }
 
 Owned<cl_program> Program::build(cl_device_id device, const Source& source) const {
-  auto* context = value_of<cl_context>(next.clGetProgramInfo, handle_, CL_PROGRAM_CONTEXT);
   const char* text = source.text.c_str();
-  Owned<cl_program> program(next.clCreateProgramWithSource(context, 1, &text, nullptr, nullptr));
+  Owned<cl_program> program(next.clCreateProgramWithSource(context_, 1, &text, nullptr, nullptr));
   if (program && next.clBuildProgram(program.get(), 1, &device, source.options.c_str(), nullptr,
                                      nullptr) != CL_SUCCESS) {
     program.reset();
@@ -103,19 +109,25 @@ cl_program Program::disguised_build(cl_device_id device, const Range& whole, con
   const auto found = disguises_.find(key);
   if (found != disguises_.end()) return found->second.get();
   if (disguises_.size() >= kMostDisguises) return nullptr;
-  // A second build would have copies of its own of any program-scope variables.
-  const bool has_variables = value_of<size_t>(next.clGetProgramBuildInfo, handle_, device,
-                                              CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE) != 0;
-  const auto original = has_variables ? std::nullopt : source(device);
   auto& entry = disguises_[key];
-  if (original) entry = build(device, disguised(*original, key.second));
+  if (const auto original = source(device)) entry = build(device, disguised(*original, key.second));
+  // A second build would have copies of its own of any program-scope variables.
+  if (entry && value_of<size_t>(next.clGetProgramBuildInfo, entry.get(), device,
+                                CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE) != 0) {
+    entry.reset();
+  }
   return entry.get();
 }
 
-void Program::reset() {
+void Program::built(cl_program handle) {
   const std::lock_guard lock(mutex_);
   proofs_.clear();
   disguises_.clear();
+  for (cl_device_id device :
+       list_of<cl_device_id>(next.clGetProgramInfo, handle, CL_PROGRAM_DEVICES)) {
+    options_[device] =
+        text_of(next.clGetProgramBuildInfo, handle, device, CL_PROGRAM_BUILD_OPTIONS);
+  }
 }
 
 void install_programs(cl_icd_dispatch& table) {

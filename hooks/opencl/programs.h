@@ -17,24 +17,26 @@ class Program {
   };
 
   // `origins` has the key of each device's binary, if the program was made from binaries.
-  explicit Program(cl_program handle, std::map<cl_device_id, std::string> origins = {})
-      : handle_(handle), origins_(std::move(origins)) {}
+  explicit Program(cl_program handle, std::map<cl_device_id, std::string> origins = {});
 
   std::optional<Source> source(cl_device_id device) const;
   // These two run the compiler the first time, so they wait until a launch needs slicing.
   Proof prove(cl_device_id device);
   // A build whose slices of `whole` see the ids and sizes of the whole; null if there is none.
   cl_program disguised_build(cl_device_id device, const Range& whole, const Uses& uses);
-  // It is being built again, perhaps with other options.
-  void reset();
+  // It has been built, perhaps again and with other options.
+  void built(cl_program handle);
 
  private:
   Proof examine(cl_device_id device) const;
   Owned<cl_program> build(cl_device_id device, const Source& source) const;
 
-  cl_program handle_;
+  // Copies, since some drivers disown a released program while its kernels live on.
+  cl_context context_;
+  std::string text_;
+  std::map<cl_device_id, std::string> options_;
   std::map<cl_device_id, std::string> origins_;
-  std::mutex mutex_;
+  mutable std::recursive_mutex mutex_;
   std::map<cl_device_id, Proof> proofs_;
   std::map<std::pair<cl_device_id, std::string>, Owned<cl_program>> disguises_;
 };
