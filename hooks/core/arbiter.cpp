@@ -47,7 +47,9 @@ Verdict Arbiter::ask(const Launch& launch, Ns now) {
     if (verdict.ticket != 0) publish(now);
     return verdict;
   }
-  const Verdict verdict = decide(launch, now);
+  Launch asked = launch;
+  if (launch.sliced && costs_[launch.key].slicing_is_futile()) asked.granule = launch.items;
+  const Verdict verdict = decide(asked, now);
   publish(now);
   return verdict;
 }
@@ -99,7 +101,7 @@ Verdict Arbiter::decide(const Launch& launch, Ns now) {
   const Ns bound = rivals_.company() || order.limit > 0 ? kLooseBound : kLoneBound;
   if (managed_ && order.exempt == 0 && flight_.tickets() >= 2 && flight_.queued() > bound &&
       !may_queue(launch, now)) {
-    return wait(stalls_at(launch), now);
+    return wait_for_own(launch, now);
   }
   return go(launch, launch.items, now);
 }
@@ -135,9 +137,12 @@ Verdict Arbiter::follow(const Launch& launch, Ns now) {
     if (flying && (items != launch.items || guess || flight_.queued() > kTightBound ||
                    flight_.oldest().guessed)) {
       // A slice waits for the one before, whose time then sizes it.
-      return wait(stalls_at(launch), now);
+      return wait_for_own(launch, now);
     }
     if (items == 0) return wait(now + backlog, now);
+  } else if (launch.sliceable() && flight_.tickets() < 4) {
+    // The driver may only be compiling, so give it a few stalls before the rest goes whole.
+    items = std::max(fit(launch, window, 0), launch.granule);
   }
 
   if (Board::holder(lease) != board_.seat || self_.busy_until <= now) {
@@ -206,6 +211,13 @@ Ns Arbiter::stalls_at(const Launch& launch) const {
          (launch.impatient ? kMs : kStall);
 }
 
+// Its end rings the bell. In case the driver is slow to report that, look again once it is overdue.
+Verdict Arbiter::wait_for_own(const Launch& launch, Ns now) const {
+  const Ns expected = flight_.oldest_start() + flight_.oldest().estimate;
+  const Ns slack = std::max({kTightBound, flight_.oldest().estimate / 2, (now - expected) / 2});
+  return wait(std::min(stalls_at(launch), std::max(expected, now) + slack), now);
+}
+
 // Whether to add to work in flight that the launch would otherwise wait for. Each stall lets the
 // flight double, so that a chain of dependent work gets through and a slow kernel lets little in.
 bool Arbiter::may_queue(const Launch& launch, Ns now) {
@@ -222,7 +234,7 @@ Verdict Arbiter::hold(Ns until, Ns now) {
 }
 
 Verdict Arbiter::go(const Launch& launch, uint64_t items, Ns now) {
-  const Rate& rate = costs_[launch.key];
+  Rate& rate = costs_[launch.key];
   const Ns estimate = rate.typical(items);
   const bool slice = launch.sliced || items != launch.items;
   const bool from_floor = self_.follows && self_.starved_since != 0;
@@ -231,6 +243,8 @@ Verdict Arbiter::go(const Launch& launch, uint64_t items, Ns now) {
   Batch& batch = flight_.add({launch.key, items, estimate}, now);
   batch.guessed = !rate.known();
   batch.from_floor = from_floor;
+  batch.slice = slice && !(launch.sliced && rate.slicing_is_futile());
+  if (slice && !launch.sliced) rate.begin_slices(launch.items);
   // The time of a tiny slice is mostly the latency of its launch.
   batch.teaches = !slice || batch.guessed || estimate > 2 * kShortestSlice;
   charge(estimate, from_floor);
@@ -282,12 +296,14 @@ void Arbiter::complete(Ticket ticket, Ns now, bool blocked) {
   const bool clean = overlap < took / 8;
   const bool first = !costs_[batch->last.key].glimpsed();
   Ns used = took - overlap / 2;
-  if (!clean && !batch->guessed && costs_[batch->last.key].clean() &&
+  if (!clean && !batch->guessed && costs_[batch->last.key].clean() && took >= batch->estimate &&
       took < 3 * batch->estimate + kTurn) {
-    used = std::min(took, batch->estimate);  // an earlier, undisturbed timing knows better
+    used = batch->estimate;  // an earlier, undisturbed timing knows better
   } else {
     batch->teach(costs_, used, clean);
+    if (!batch->slice) costs_[batch->last.key].note_whole();
   }
+  if (batch->slice) costs_[batch->last.key].note_slice(used);
   busy_ns_ += used;
   occupied_ns_ += took;
   // A first launch may have spent its time in the driver's compiler.

@@ -74,6 +74,7 @@ class Arbiter {
   Ns wait_for_turn(uint64_t lease, Ns now);
   bool should_yield(const Rival& to) const;
   Ns stalls_at(const Launch& launch) const;
+  Verdict wait_for_own(const Launch& launch, Ns now) const;
   bool may_queue(const Launch& launch, Ns now);
   Verdict go(const Launch& launch, uint64_t items, Ns now);
   Verdict hold(Ns until, Ns now);

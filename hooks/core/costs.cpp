@@ -28,7 +28,16 @@ uint64_t Rate::items_within(Ns length) const {
 
 void Rate::borrow(const Rate& other) {
   samples_[0] = typical_ = cautious_ = latest_ = other.typical_;
+  whole_ = other.whole_;
   count_ = 1;
+}
+
+void Rate::begin_slices(uint64_t items) { allowance_ = 6 * time(whole_, items) + 100 * kMs; }
+
+void Rate::note_slice(Ns took) {
+  allowance_ -= took;
+  if (!slicing_is_futile()) return;
+  samples_.fill(typical_ = cautious_ = latest_ = whole_);
 }
 
 void Rate::observe(Ns took, uint64_t items, bool clean) {

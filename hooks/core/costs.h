@@ -28,6 +28,13 @@ class Rate {
   void borrow(const Rate& other);
   void observe(Ns took, uint64_t items, bool clean);
 
+  // Where each launch has a long latency, slices look slow, so they shrink and look slower still.
+  // A launch's slices therefore get a few times what it takes whole, and then the rest goes whole.
+  void note_whole() { whole_ = latest_; }
+  void begin_slices(uint64_t items);
+  void note_slice(Ns took);
+  bool slicing_is_futile() const { return allowance_ < 0; }
+
  private:
   static Ns time(double rate, uint64_t items);
 
@@ -36,6 +43,8 @@ class Rate {
   double typical_ = 0;
   double cautious_ = 0;
   double latest_ = 0;
+  double whole_ = 0;
+  Ns allowance_ = 0;
   bool clean_ = false;
 };
 

@@ -28,6 +28,7 @@ struct Batch {
   bool guessed = false;  // the last launch had no known cost
   bool teaches = true;   // its time is a fair sample of its kernels' cost
   bool from_floor = false;
+  bool slice = false;
   Part last;
   std::array<Part, 6> parts{};  // by kernel; any further kernels go unlearned
   size_t part_count = 0;

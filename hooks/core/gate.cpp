@@ -11,6 +11,7 @@ namespace pacue {
 namespace {
 
 constexpr Ns kPollNap = 100 * kUs;
+constexpr int kOftenLate = 8;
 
 std::mutex creation;
 std::atomic<Gate*> first_gate{nullptr};
@@ -84,10 +85,11 @@ Verdict Gate::admit(const Launch& launch, bool arriving) {
     const Verdict verdict = arbiter_->ask(launch, time);
     if (verdict.kind != Verdict::Kind::kWait) return verdict;
 
+    const bool polls = late_reports_ >= kOftenLate && !markers_.empty();
     ++sleepers_;
     lock.release();
     unlock_and_ring(false);
-    sleep_on(bell, heard, verdict.until);
+    sleep_on(bell, heard, polls ? std::min(verdict.until, time + kPollNap) : verdict.until);
     collect();
     lock = std::unique_lock(mutex_);
     --sleepers_;
@@ -105,6 +107,12 @@ void Gate::reject(Ticket ticket) {
 }
 
 void Gate::complete(Ticket ticket) {
+  const bool late = !land(ticket) && now() - collected_at_ > kPollNap;
+  late_reports_ = std::clamp(late_reports_ + (late ? 1 : -1), 0, 2 * kOftenLate);
+}
+
+// False if the ticket was already known to have ended.
+bool Gate::land(Ticket ticket) {
   std::shared_ptr<Marker> spent;  // released after the lock
   mutex_.lock();
   const auto found = std::find_if(markers_.begin(), markers_.end(),
@@ -115,6 +123,7 @@ void Gate::complete(Ticket ticket) {
     arbiter_->complete(ticket, now(), blocked_threads != 0);
   }
   unlock_and_ring(spent != nullptr);
+  return spent != nullptr;
 }
 
 // Completes the tickets whose end has not been reported yet.
@@ -125,7 +134,7 @@ void Gate::collect() {
     const auto [ticket, marker] = markers_.front();
     lock.unlock();
     if (!marker->ended()) return;
-    complete(ticket);
+    if (land(ticket)) collected_at_ = now();
   }
 }
 

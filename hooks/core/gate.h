@@ -57,6 +57,7 @@ class Gate final : private Link::Listener {
   void lock_board() override;
   void unlock_board() override;
   void collect();
+  bool land(Ticket ticket);
   void unlock_and_ring(bool own);
 
   std::mutex mutex_;
@@ -64,6 +65,9 @@ class Gate final : private Link::Listener {
   std::unique_ptr<Arbiter> arbiter_;
   std::deque<std::pair<Ticket, std::shared_ptr<Marker>>> markers_;
   int sleepers_ = 0;
+  // Some drivers report late. Then a thread that waits for its own work polls instead.
+  std::atomic<Ns> collected_at_{0};
+  std::atomic<int> late_reports_{0};
   std::atomic<bool> started_{false};
   Gate* next_ = nullptr;
 };

@@ -112,8 +112,8 @@ Window Rivals::window(const Rival& seeker, const Rival& self, Ns now) const {
   if (seeker.order.cycle_ns > 0) leave_room(seeker.order, window, now);
   if (starved && !window.admits(seeker.need)) {
     // Work that fits no gap does least harm at the start of one.
-    window.forced = !window.paced || (window.opens == 0 && window.fresh) ||
-                    now - seeker.starved_since > kOverdue;
+    window.forced = (window.opens == 0 && window.fresh) ||
+                    now - seeker.starved_since > (window.paced ? kOverdue : kOverdue / 10);
   }
   return window;
 }

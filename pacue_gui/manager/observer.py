@@ -87,7 +87,8 @@ class Observer:
             yield Presence(use, guest.pid, sitter, readings.get((guest.pid, processor)))
 
     def _unhooked(self) -> Iterator[Presence]:
-        seated = {(sitter.guest.pid, sitter.device.processor) for sitter in self.sitters}
+        # Load from a process whose hook has long seen nothing comes through another API.
+        seated = {(s.guest.pid, s.device.processor) for s in self.sitters if not s.dormant}
         # The recent peak, so that a lull between frames does not let the background back in.
         peaks: dict[tuple[int, str], float] = {}
         for reading in (reading for readings in self._readings for reading in readings):

@@ -43,7 +43,8 @@ def describe_apps(
         totals = reduce(Totals.plus, map(Sitter.totals, sitters), retired.get(name, Totals()))
         held = not preferences.paused and any(sitter.held for sitter in sitters)
         tier, rank = tier_at(levels[name]), preferences.rank_of(name)
-        memory = [p.reading.memory for p in parts if p.reading and p.reading.memory is not None]
+        readings = {part.reading for part in parts if part.reading}
+        memory = [reading.memory for reading in readings if reading.memory is not None]
         assigned = (main.sitter and main.sitter.guest.wish) or preferences.device_of(name)
         app = AppStatus(
             name=name,

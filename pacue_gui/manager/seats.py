@@ -12,6 +12,7 @@ from pacue_gui.protocol import Device
 
 _SECOND = 10**9
 _ACTIVE_FOR = _SECOND // 2
+_DORMANT_AFTER = 4 * _SECOND  # longer than the load sensors remember
 
 
 class Totals(NamedTuple):
@@ -44,6 +45,7 @@ class Sitter:
         self.seat = seat
         self.claims = board.seat(seat)
         self.active = False
+        self.dormant = False
         self.usage = 0.0
         self.held = False
         self._link = link
@@ -67,6 +69,7 @@ class Sitter:
         self.held = (claims.held_ns - held_then) / span > 0.1
         last_sign = max(claims.busy_until, claims.waiting_until)
         self.active = self.held or -_SECOND < now - last_sign < _ACTIVE_FOR
+        self.dormant = not self.active and now - last_sign > _DORMANT_AFTER
 
     def nudge(self) -> None:
         """Makes the hook look at the board, and renew its claims."""

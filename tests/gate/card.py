@@ -31,6 +31,7 @@ class Program:
     jitter: int = 0
     begins: int = 0
     freezes: int | None = None
+    latency: int = LAUNCH_LATENCY
     needs_all_launches: bool = False
     """Its first kernel waits for its last."""
 
@@ -98,7 +99,7 @@ class _Process:
             items, ticket, until = verdict
             if items:
                 left -= items
-                self.queue.append([items + (0 if self.queue else LAUNCH_LATENCY), ticket])
+                self.queue.append([items + (0 if self.queue else self.program.latency), ticket])
                 yield card.at(card.now + HOST_TIME, self.step)
             else:
                 self.sleep = object()

@@ -119,6 +119,16 @@ def test_a_limit_is_kept(bridge, kernel, limit):
     assert card.run(max(3, 100 * kernel / SECOND)) == pytest.approx([limit / 100], abs=0.01)
 
 
+@pytest.mark.parametrize("latency", [2 * MS, 20 * MS])
+def test_a_long_latency_does_not_shrink_slices_to_nothing(bridge, latency):
+    front = Program("front", MS, period=40 * MS, jitter=19 * MS)
+    card = Card(
+        bridge, [front, Program("back", 200 * MS, latency=latency)], Preferences(("front",))
+    )
+    card.run(60)
+    assert len(card.processes[1].frames) >= 0.5 * 0.05 * 60 / 0.2
+
+
 def test_nobody_is_slowed_without_contention(bridge):
     programs = [Program("app", 5 * MS, launches=1000), Program("idle", MS, begins=100 * SECOND)]
     card = Card(bridge, programs, Preferences(rank=("idle",)))
