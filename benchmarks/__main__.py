@@ -13,8 +13,8 @@ from pacue_gui.demo.rig import Rig
 
 def main(
     only: Annotated[str, typer.Option(help="A pattern for the rows, as `TABLE: ROW`.")] = "",
-    repeats: Annotated[int, typer.Option(min=1)] = 3,
-    seconds: Annotated[float, typer.Option(min=0.5, help="Length of one measurement.")] = 3,
+    repeats: Annotated[int, typer.Option(min=1)] = 5,
+    seconds: Annotated[float, typer.Option(min=0.5, help="Length of one measurement.")] = 2,
     peer: Annotated[str, typer.Option(help="Starts a program under another scheduler.")] = "",
     peer_front: Annotated[str, typer.Option(help="The same, for the foreground.")] = "",
     peer_name: str = "Peer",

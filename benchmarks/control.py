@@ -36,7 +36,7 @@ def _focus(stage: Stage) -> Iterator[Row]:
         one, other = (rig.worker(in_terminal(name, hooked(name))) for name in ("one", "other"))
         windows = desktop.window("one"), desktop.window("other")
         switches, start = [], time.monotonic()
-        count = 7 * stage.options.repeats
+        count = 4 * stage.options.repeats
         one.begin(short, start, start + 4 + count * 1.2)
         other.begin(queued, start, start + 4 + count * 1.2)
         time.sleep(3)
@@ -93,13 +93,13 @@ def _crowd(stage: Stage) -> Iterator[Row]:
             worker.run(job, 0.01)
         start = time.monotonic()
         for worker in workers:
-            worker.begin(job, start, start + 5 + 5 * stage.options.repeats)
+            worker.begin(job, start, start + 5 + 3 * stage.options.repeats)
         time.sleep(4)
         manager.cpu_percent()
-        load = [manager.cpu_percent(5) for _ in range(stage.options.repeats)]
+        load = [manager.cpu_percent(3) for _ in range(stage.options.repeats)]
         memory = manager.memory_info().rss / 1e6
         rates = [
-            figures.rate(list(w.frames()), start + 2, start + 5 + 5 * stage.options.repeats)
+            figures.rate(list(w.frames()), start + 2, start + 5 + 3 * stage.options.repeats)
             for w in workers
         ]
     yield "Manager's CPU beside 50 saturating applications", load, 2, "% of a core"

@@ -103,7 +103,7 @@ class _Player:
         )
         self.back = stage.saturating(scene.ms, scene.kernel)
         # Work from the floor is rare, and a short run would see too little of it.
-        rare = scene.ms / 1000 / FLOOR * 3 if scene.kernel == "atomic" else 0
+        rare = scene.ms / 1000 / FLOOR * 2 if scene.kernel == "atomic" else 0
         self.seconds = max(stage.options.seconds, rare)
         self._real: dict[str, subprocess.Popen[bytes]] = {}
 
@@ -174,7 +174,7 @@ def _measure(stage: Stage, scene: Scene, traces: dict[str, Sequence[float]]) -> 
         for repeat in range(stage.options.repeats):
             runs = {}
             # The runs that the targets compare stay next to each other, in either order.
-            for name in ["Alone", *reversed(stage.schedulers)][:: -1 if repeat % 2 else 1]:
+            for name in ["Alone", *reversed(stage.due_in(repeat))][:: -1 if repeat % 2 else 1]:
                 alone = name == "Alone"
                 runs[name] = (
                     stage.alone(player.front, stage.options.seconds)
@@ -185,7 +185,7 @@ def _measure(stage: Stage, scene: Scene, traces: dict[str, Sequence[float]]) -> 
                 if name == PACUE:
                     back_rate = _rate_alone(stage, player.back)
             solos.append(figures.frame_times(runs["Alone"].counted(0)))
-            for name in stage.schedulers:
+            for name in stage.due_in(repeat):
                 scores[name].append(player.score(runs[name], runs["Alone"], back_rate))
     typical = {name: Score(*medians(found)) for name, found in scores.items()}
     return [

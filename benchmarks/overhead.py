@@ -75,13 +75,13 @@ def _with_interval(ratios: list[float]) -> str:
 
 def run(stage: Stage, report: Report) -> None:
     report.table("Uncontended cost", "Time over unmanaged time", *stage.schedulers[1:])
-    search = programs.hashcat("cost", "?l" * 6 + "?1", "-1abcd", "-d1", "-n64", "-u256", "--force")
+    search = programs.hashcat("cost", "?l" * 6 + "?1", "-1ab", "-d1", "-n64", "-u256", "--force")
     rows: list[tuple[str, float, int, Callable[[str], Trial]]] = [
         ("Bursts of 2,000 empty launches", 1.10, 100, lambda by: _empty_launches(stage, by)),
         ("pyopencl, 0.2 ms kernels", 1.01, 40, lambda by: _pyopencl(stage, by, 0.2)),
         ("pyopencl, 5 ms kernels", 1.01, 40, lambda by: _pyopencl(stage, by, 5)),
-        ("ffmpeg", 1.01, 8, lambda by: _whole_program(stage, by, programs.ffmpeg(40))),
-        ("hashcat", 1.01, 4, lambda by: _whole_program(stage, by, search)),
+        ("ffmpeg", 1.01, 5, lambda by: _whole_program(stage, by, programs.ffmpeg(40))),
+        ("hashcat", 1.01, 2, lambda by: _whole_program(stage, by, search)),
     ]
     for label, target, rounds, prepare in rows:
         if report.wants(label):

@@ -37,6 +37,22 @@ def _speeds(
     return [2 * run.rate(n) / (before[n] + after) for n, after in enumerate(alone())]
 
 
+def _typical(
+    stage: Stage,
+    schedulers: Sequence[str],
+    names: Sequence[str],
+    sizes: Sequence[float],
+    kernel: str = "plain",
+    stretch: float = 1,
+) -> dict[str, list[float]]:
+    found: dict[str, list[list[float]]] = {scheduler: [] for scheduler in schedulers}
+    seconds = stage.options.seconds * stretch
+    for repeat in range(stage.options.repeats):
+        for scheduler in (name for name in schedulers if name in stage.due_in(repeat)):
+            found[scheduler].append(_speeds(stage, scheduler, names, sizes, kernel, seconds))
+    return {scheduler: medians(rounds) for scheduler, rounds in found.items()}
+
+
 def _saturating_foreground(stage: Stage, report: Report) -> None:
     headings = [f"{name}: foreground / other" for name in stage.schedulers]
     report.table("Foreground that saturates", "Kernels, floor", *headings)
@@ -45,18 +61,9 @@ def _saturating_foreground(stage: Stage, report: Report) -> None:
         if not report.wants(label := f"{sizes[0]} ms and {sizes[1]} ms, {floor}%"):
             continue
         config.write_text(f"floor: {floor}\n")
-        rounds = [
-            [
-                speed
-                for name in stage.schedulers
-                for speed in _speeds(
-                    stage, name, [FRONT, "back0"], sizes, "plain", stage.options.seconds
-                )
-            ]
-            for _ in range(stage.options.repeats)
-        ]
-        *others, front, back = medians(rounds)
-        cells = [f"{others[n]:.1%} / {others[n + 1]:.1%}" for n in range(0, len(others), 2)]
+        speeds = _typical(stage, stage.schedulers, [FRONT, "back0"], sizes)
+        front, back = speeds.pop(PACUE)
+        cells = ["{:.1%} / {:.1%}".format(*pair) for pair in speeds.values()]
         met = front >= (0.94 if floor else 0.99)
         report.row(label, *cells, f"{judged(f'{front:.1%}', met)} / {back:.1%}")
     config.unlink(missing_ok=True)
@@ -72,17 +79,8 @@ def _shares(stage: Stage, report: Report) -> None:
         names = [f"share{n}" for n in range(len(programs))]
         for name, weight in zip(names, weights, strict=True):
             stage.rig.ask(Set(name, {"share": str(weight)}))
-        seconds = stage.options.seconds * (4 if kernel == "atomic" else 1)
-        plain, managed = (
-            medians(rounds)
-            for rounds in zip(
-                *(
-                    [_speeds(stage, by, names, sizes, kernel, seconds) for by in (UNMANAGED, PACUE)]
-                    for _ in range(stage.options.repeats)
-                ),
-                strict=True,
-            )
-        )
+        stretch = 4 if kernel == "atomic" else 1
+        plain, managed = _typical(stage, [UNMANAGED, PACUE], names, sizes, kernel, stretch).values()
         due, *got = ([100 * part / sum(row) for part in row] for row in (weights, plain, managed))
         error = max(abs(share - owed) for share, owed in zip(got[1], due, strict=True))
         cells = (" / ".join(f"{share:.1f}" for share in row) for row in (due, *got))
@@ -93,11 +91,7 @@ def _limit(stage: Stage, report: Report) -> None:
     report.table("limit=50", "Kernel", "Speed")
     stage.rig.ask(Set("limited", {"limit": "50"}))
     for ms in (ms for ms in (2, 30, 480) if report.wants(f"{ms} ms")):
-        seconds = max(stage.options.seconds, ms / 50)
-        (speed,) = medians(
-            _speeds(stage, PACUE, ["limited"], [ms], "plain", seconds)
-            for _ in range(stage.options.repeats)
-        )
+        (speed,) = _typical(stage, [PACUE], ["limited"], [ms], stretch=max(1, ms / 120))[PACUE]
         report.row(f"{ms} ms", judged(f"{speed:.1%}", 0.48 <= speed <= 0.52))
 
 

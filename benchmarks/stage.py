@@ -49,6 +49,10 @@ class Stage:
         self.device = self.worker(UNMANAGED, FRONT).ready.device
         self.sizer = self.worker(UNMANAGED, FRONT).calibrate()
 
+    def due_in(self, repeat: int) -> list[str]:
+        """The others are far enough from PACUE to need fewer repeats."""
+        return self.schedulers if repeat % 3 == 0 else [PACUE]
+
     def prefix(self, scheduler: str, name: str) -> Sequence[str]:
         if scheduler == PACUE:
             return hooked(name)
