@@ -13,7 +13,7 @@ thread_local int callback_depth = 0;
 
 class EventMarker final : public Marker {
  public:
-  explicit EventMarker(Owned<cl_event> event) : event_(std::move(event)) {}
+  explicit EventMarker(std::shared_ptr<_cl_event> event) : event_(std::move(event)) {}
   bool ended() const override {
     // Some drivers keep an event locked while its callbacks run.
     return callback_depth == 0 &&
@@ -22,7 +22,7 @@ class EventMarker final : public Marker {
   }
 
  private:
-  Owned<cl_event> event_;
+  std::shared_ptr<_cl_event> event_;
 };
 
 // Calls `action` once, from the driver.
@@ -83,13 +83,14 @@ cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t size, v
 
 }  // namespace
 
-void watch(Gate& gate, Ticket ticket, cl_command_queue queue, Owned<cl_event> event) {
-  cl_event handle = event.get();
-  const auto marker = std::make_shared<EventMarker>(std::move(event));
-  gate.track(ticket, marker);
+void watch(Queue& queue, Ticket ticket, Owned<cl_event> event) {
+  const std::shared_ptr<_cl_event> shared = std::move(event);
+  Gate& gate = queue.gate;
+  gate.track(ticket, std::make_shared<EventMarker>(shared));
   // If this fails, the gate still finds out by asking the marker.
-  on_status(handle, CL_COMPLETE, [&gate, ticket](cl_event, cl_int) { gate.complete(ticket); });
-  next.clFlush(queue);  // a driver may otherwise sit on the work past its window
+  on_status(shared.get(), CL_COMPLETE,
+            [&gate, ticket](cl_event, cl_int) { gate.complete(ticket); });
+  queue.flush(shared);
 }
 
 void join_events(Owned<cl_event> first, cl_event last) {

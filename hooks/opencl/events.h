@@ -1,13 +1,12 @@
 // Events: how the gate learns that work has ended, and how a sliced launch stays one event.
 #pragma once
 
-#include "dispatch.h"
-#include "gate.h"
+#include "queues.h"
 
 namespace pacue::cl {
 
 // Reports the ticket to the gate when `event` ends.
-void watch(Gate& gate, Ticket ticket, cl_command_queue queue, Owned<cl_event> event);
+void watch(Queue& queue, Ticket ticket, Owned<cl_event> event);
 
 // Makes `last` stand for a launch that began with `first`.
 void join_events(Owned<cl_event> first, cl_event last);

@@ -21,14 +21,13 @@ cl_int launch_whole(Queue& queue, const Request& request, Ticket ticket, Enqueue
   if (error != CL_SUCCESS) {
     queue.gate.reject(ticket);
   } else if (ticket != 0) {
-    watch(queue.gate, ticket, request.queue, own != nullptr ? Owned<cl_event>(own) : share(*event));
+    watch(queue, ticket, own != nullptr ? Owned<cl_event>(own) : share(*event));
   }
   return error;
 }
 
 // Nothing if not even the first slice could go, and then the launch can still go whole.
-std::optional<cl_int> launch_slices(Queue& queue, const Request& request, Slicer& slicer,
-                                    Launch launch, Verdict verdict) {
+std::optional<cl_int> launch_slices(Queue& queue, Slicer& slicer, Launch launch, Verdict verdict) {
   // Another thread may be blocked on this queue, waiting for something that this one will do.
   const std::unique_lock alone(queue.order, std::chrono::milliseconds(50));
   cl_int error = CL_OUT_OF_RESOURCES;
@@ -36,7 +35,7 @@ std::optional<cl_int> launch_slices(Queue& queue, const Request& request, Slicer
     queue.slicer = pthread_self();
     launch.sliced = true;
     while ((error = slicer.enqueue(verdict.items)) == CL_SUCCESS) {
-      watch(queue.gate, verdict.ticket, request.queue, slicer.progress());
+      watch(queue, verdict.ticket, slicer.progress());
       launch.items -= verdict.items;
       if (launch.items == 0) break;
       verdict = queue.gate.admit(launch, false);
@@ -70,7 +69,7 @@ cl_int launch_kernel(const Request& request, Enqueue enqueue) {
     launch.whole = slicer.obstacle();
     verdict = queue->gate.admit(launch, false);
     if (verdict.items != launch.items) {
-      if (const auto error = launch_slices(*queue, request, slicer, launch, verdict)) return *error;
+      if (const auto error = launch_slices(*queue, slicer, launch, verdict)) return *error;
       launch.granule = launch.items;
       verdict = queue->gate.admit(launch, true);
     }

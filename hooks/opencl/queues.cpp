@@ -25,14 +25,13 @@ template <auto entry, typename Properties>
 cl_command_queue create(cl_context context, cl_device_id device, Properties properties,
                         cl_int* error) {
   cl_command_queue queue = (next.*entry)(context, device, properties, error);
-  if (queue != nullptr) Queues::get().add(queue, std::make_shared<Queue>(gate_of(device), device));
+  if (queue != nullptr) Queues::get().add(queue, std::make_shared<Queue>(queue, device));
   return queue;
 }
 
 cl_int finish(cl_command_queue handle) {
-  const Queue* queue = queue_of(handle);
-  const Gate::Blocked blocked(queue != nullptr ? &queue->gate : nullptr);
-  return next.clFinish(handle);
+  const auto queue = Queues::get().find(handle);
+  return queue ? queue->finish() : next.clFinish(handle);
 }
 
 constexpr int kNeverBlocks = -1;
@@ -62,6 +61,29 @@ void replace_all(cl_icd_dispatch& table) {
 
 }  // namespace
 
+Queue::Queue(cl_command_queue handle, cl_device_id its_device)
+    : gate(gate_of(its_device)), device(its_device), handle_(handle) {}
+
+void Queue::flush(const std::shared_ptr<_cl_event>& last) {
+  {
+    const std::lock_guard lock(mutex_);
+    flushed_ = last;
+  }
+  next.clFlush(handle_);
+}
+
+cl_int Queue::finish() {
+  std::unique_lock lock(mutex_);
+  const auto flushed = flushed_.lock();
+  lock.unlock();
+  const Gate::Blocked blocked(&gate);
+  const cl_int error = next.clFinish(handle_);
+  // rusticl 22.3 does not wait for work that was flushed before, and that flush was ours.
+  cl_event event = flushed.get();
+  if (error == CL_SUCCESS && event != nullptr) next.clWaitForEvents(1, &event);
+  return error;
+}
+
 std::shared_lock<std::shared_timed_mutex> Queue::enqueuing() {
   // A driver may run the application's callbacks on the thread that is slicing.
   if (slicer.load(std::memory_order_relaxed) == pthread_self()) return {};
@@ -73,7 +95,7 @@ Queue* queue_of(cl_command_queue handle) {
   // One from an extension's function, which no layer sees.
   auto* device = value_of<cl_device_id>(next.clGetCommandQueueInfo, handle, CL_QUEUE_DEVICE);
   if (device == nullptr) return nullptr;
-  auto queue = std::make_shared<Queue>(gate_of(device), device);
+  auto queue = std::make_shared<Queue>(handle, device);
   Queues::get().add(handle, queue);
   return queue.get();
 }

@@ -8,16 +8,25 @@
 
 namespace pacue::cl {
 
-struct Queue {
-  Queue(Gate& its_gate, cl_device_id its_device) : gate(its_gate), device(its_device) {}
+class Queue {
+ public:
+  Queue(cl_command_queue handle, cl_device_id its_device);
 
   // Held by each command as it is enqueued, so that none lands between another thread's slices.
   std::shared_lock<std::shared_timed_mutex> enqueuing();
+  // Starts the work up to `last` now: a driver may otherwise sit on it past its window.
+  void flush(const std::shared_ptr<_cl_event>& last);
+  cl_int finish();
 
   Gate& gate;
   cl_device_id device;
   std::shared_timed_mutex order;
   std::atomic<pthread_t> slicer{};  // the thread that holds `order` exclusively
+
+ private:
+  cl_command_queue handle_;
+  std::mutex mutex_;
+  std::weak_ptr<_cl_event> flushed_;  // expires once the gate has seen it end
 };
 
 // Null if the handle is not a queue. Good for as long as the application keeps its reference.

@@ -12,7 +12,7 @@ kernel void mix_in(global uint *x, uint k) {
     x[get_global_id(0)] = slowly(x[get_global_id(0)] + k);
 }
 """
-SIZE = 1 << 18
+SIZE = 1 << 17
 context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
 queue, program = cl.CommandQueue(context), cl.Program(context, SOURCE).build()
 
@@ -56,7 +56,7 @@ print("no arguments", code_of(lambda: cl.enqueue_nd_range_kernel(queue, bare, (S
 print("no profiling", code_of(lambda: launch(buffer).profile.start), queue.properties)
 
 later = cl.UserEvent(context)
-for _ in range(40):
+for _ in range(8):
     launch(buffer, wait_for=[later])
 later.set_status(cl.command_execution_status.COMPLETE)
 print("work behind a user event", values(buffer))

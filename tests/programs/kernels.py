@@ -43,7 +43,8 @@ for line in sys.stdin:
         began = time.monotonic()
         arguments = buffer, cl.LocalMemory(4096) if case["local"] else np.uint32(0), np.uint32(turn)
         event = kernel(queue, case["size"], case["local"], *arguments, global_offset=case["offset"])
-        event.wait()
+        queue.finish()
+        assert event.command_execution_status == cl.command_execution_status.COMPLETE
         took = time.monotonic() - began
     cl.enqueue_copy(queue, result, buffer)
     times = [getattr(event.profile, stage) for stage in ("queued", "submit", "start", "end")]
