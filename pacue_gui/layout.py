@@ -35,6 +35,9 @@ class Whole(enum.IntEnum):
     UNPROVEN = 3
     FEW_GROUPS = 4
     DRIVER_PICKS_GROUPS = 5
+    NO_SEAM = 6
+    NOT_UNDERSTOOD = 7
+    UNCHECKED = 8
 
 
 class Kind(enum.IntEnum):
@@ -78,7 +81,13 @@ class Welcome(ctypes.Structure):
     """The answer. For PLACE: whether to stand aside, and a device (no name: its own). For SIT: a
     seat, and two descriptors. Sent again to a movable seat: the device to move to."""
 
-    _fields_ = (("version", c_uint32), ("seat", c_uint32), ("skip", c_uint32), ("device", Identity))
+    _fields_ = (
+        ("version", c_uint32),
+        ("seat", c_uint32),
+        ("skip", c_uint32),
+        ("background", c_uint32),  # it is never in front
+        ("device", Identity),
+    )
 
 
 class Outcome(ctypes.Structure):
@@ -112,6 +121,7 @@ class Order(ctypes.Structure):
         ("app", c_uint32),  # 0: the seat takes no part
         ("level", c_uint32),  # yields to smaller levels, shares with its own
         ("exempt", c_uint32),  # held by nothing but its limit
+        ("cuts_graphs", c_uint32),  # `pacue check` has passed that on this card and driver
         ("weight", c_double),
         ("limit", c_double),  # fraction of the processor; 0: none
         ("floor", c_double),  # fraction that it keeps while held

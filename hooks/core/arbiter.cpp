@@ -101,7 +101,8 @@ Verdict Arbiter::decide(const Launch& launch, Ns now) {
     const Rate& rate = costs_[launch.key];
     const Ns cost = rate.glimpsed() ? rate.cautious(launch.items) : 0;
     const bool below = rivals_.above() || order.cycle_ns > 0;
-    if (launch.granule == Launch::kUndecided && cost > (below ? 2 * kShortestSlice : 2 * kTurn)) {
+    const bool too_long = below ? !rate.glimpsed() || cost > 2 * kShortestSlice : cost > 2 * kTurn;
+    if (launch.granule == Launch::kUndecided && too_long) {
       return {Verdict::Kind::kDecideGranule};
     }
     const uint64_t piece = launch.sliceable() ? launch.granule : launch.items;
@@ -178,6 +179,7 @@ Verdict Arbiter::follow(const Launch& launch, Ns now) {
 uint64_t Arbiter::fit(const Launch& launch, const Window& window, Ns backlog) {
   const Rate& rate = costs_[launch.key];
   if (!rate.known() && !launch.sliceable()) return launch.items;
+  if (!rate.glimpsed()) return launch.granule;
   const Ns cost = rate.cautious(launch.items);
   Ns room = window.length - backlog;
   if (self_.starved_since != 0) room = window.forced ? floor_.credit() : std::min(room, kTurn);

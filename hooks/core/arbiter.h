@@ -85,6 +85,7 @@ class Arbiter {
   uint32_t take_summons() { return std::exchange(summons_, kNobody); }
   // Whether the last verdict was to wait for others, and not for its own work.
   bool holding() const { return holding_since_ != 0; }
+  bool follows() const { return self_.follows; }
   // Whether others are keeping this seat waiting, or did a moment ago.
   bool held(Ns now) const { return now - held_at_ < 50 * kMs; }
 

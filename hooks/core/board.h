@@ -42,9 +42,9 @@ struct Board {
 
   Order order(uint32_t index) const {
     const Order& from = orders->seats[index];
-    return {load(from.app),      load(from.level),   load(from.exempt),
-            load(from.weight),   load(from.limit),   load(from.floor),
-            load(from.cycle_ns), load(from.open_ns), load(from.frame_ns)};
+    return {load(from.app),     load(from.level),   load(from.exempt), load(from.cuts_graphs),
+            load(from.weight),  load(from.limit),   load(from.floor),  load(from.cycle_ns),
+            load(from.open_ns), load(from.frame_ns)};
   }
 
   void log_frame(Ns interval) const {

@@ -32,7 +32,9 @@ void Rate::borrow(const Rate& other) {
   count_ = 1;
 }
 
-void Rate::begin_slices(uint64_t items) { allowance_ = 6 * time(whole_, items) + 100 * kMs; }
+void Rate::begin_slices(uint64_t items) {
+  allowance_ = whole_ > 0 ? 6 * time(whole_, items) + 100 * kMs : kForever;
+}
 
 void Rate::note_slice(Ns took) {
   allowance_ -= took;

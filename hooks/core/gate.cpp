@@ -115,6 +115,11 @@ Verdict Gate::admit(Launch launch, bool arriving) {
   }
 }
 
+bool Gate::contested() {
+  const std::lock_guard lock(mutex_);
+  return arbiter_->follows();
+}
+
 void Gate::sleep(std::unique_lock<std::mutex>& lock, uint32_t heard, Ns until) {
   uint32_t& bell = link_.board().own().bell;
   const bool held = arbiter_->holding();

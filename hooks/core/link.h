@@ -1,25 +1,10 @@
 // The connection to the manager.
 #pragma once
 
-#include <optional>
-
 #include "board.h"
+#include "greeting.h"
 
 namespace pacue {
-
-struct Placement {
-  bool skip = false;               // the hook is to do nothing at all
-  std::optional<Identity> device;  // nothing: its own
-};
-
-// Asks the manager, the first time. With none running, the hook stays ready for one.
-const Placement& placement(const char* api);
-
-// From now on the seats that this process takes are movable. `obey` is called on a link's thread.
-void accept_moves(void (*obey)(const Identity& device));
-
-// Sends the manager one message, if it can take it at once.
-void tell(Purpose purpose, const Identity& device, const void* message, size_t size);
 
 // Keeps a seat on the board of one device's processor, with whichever manager is running.
 // A link is never destroyed, since its thread lives as long as the process.

@@ -102,7 +102,10 @@ def _placement(guest: Guest, api: str, manager: Manager) -> layout.Welcome:
     manager.reload()
     skip = manager.admission.skips(guest)
     device = None if skip else manager.admission.place(guest, api)
-    return naming(device) if device else layout.Welcome(version=layout.VERSION, skip=skip)
+    welcome = naming(device) if device else layout.Welcome(version=layout.VERSION, skip=skip)
+    never_in_front = guest.outsider or guest.in_batch
+    welcome.background = never_in_front or manager.store.preferences.of(guest.app).background
+    return welcome
 
 
 async def _seat(

@@ -36,6 +36,9 @@ _WHY_WHOLE: Mapping[int, str] = {
     Whole.UNPROVEN: "slicing might change their results",
     Whole.FEW_GROUPS: "they have too few work-groups",
     Whole.DRIVER_PICKS_GROUPS: "they leave the work-group size to the driver",
+    Whole.NO_SEAM: "they have no seam to cut at",
+    Whole.NOT_UNDERSTOOD: "they use commands that PACUE does not cut",
+    Whole.UNCHECKED: "`pacue check` has not passed this card and driver",
 }
 
 

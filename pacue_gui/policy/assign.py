@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pacue_gui.policy.model import Assignment, Preferences, Snapshot, Tier, Use
+from pacue_gui.policy.model import Assignment, Card, Preferences, Snapshot, Tier, Use
 from pacue_gui.policy.modes import WAITING_LIMIT, floor_of, waits_for_mains
 from pacue_gui.policy.tiers import UNSEEN_LEVEL, has_focus, levels_of, tier_at
 
@@ -101,6 +101,7 @@ def _on_processor(
             app=numbers[use.app],
             level=level,
             exempt=use.app in exempt,
+            cuts_graphs=snapshot.cards.get(use.processor, Card()).cuts_graphs,
             weight=app.share * part,
             limit=limit / 100 * part if limit < 100 else 0,
             floor=floor * part,

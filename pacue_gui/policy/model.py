@@ -95,6 +95,22 @@ class Pool:
 
 
 @dataclass(frozen=True)
+class Card:
+    """What `pacue check` found out about a processor, with the driver that it has now."""
+
+    cuts_graphs: bool = False
+    """Graphs gave the same results in parts as whole."""
+    preempts: bool = True
+    """It interrupts one program's long kernel to run another's."""
+    turn_ns: int = 2_000_000
+    """How long one busy program keeps it from another. 0: they run side by side."""
+    latency_ns: int = 15_000
+    """From a launch on the idle processor until it runs."""
+    sensor_ns: int = 0
+    """What one reading of its load takes."""
+
+
+@dataclass(frozen=True)
 class Snapshot:
     uses: tuple[Use, ...] = ()
     owner: str | None = None
@@ -109,6 +125,8 @@ class Snapshot:
     on_battery: bool = False
     jobs: frozenset[str] = frozenset()
     """Applications that a batch runs. They inherit no focus."""
+    cards: Mapping[str, Card] = field(default_factory=dict)
+    """By processor. One that has not been checked is left out."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +136,7 @@ class Assignment:
     app: int = 0
     level: int = 0
     exempt: bool = False
+    cuts_graphs: bool = False
     weight: float = 0
     limit: float = 0
     floor: float = 0
