@@ -1,0 +1,66 @@
+"""A real language model, in the form that llama.cpp reads."""
+
+import json
+from pathlib import Path
+
+import gguf
+import numpy as np
+import safetensors
+from huggingface_hub import snapshot_download
+
+_SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_FILE = Path(__file__).parent.parent / "build/models/smollm2.gguf"
+
+
+def smollm2() -> Path:
+    """Downloads and converts it, the first time."""
+    if not _FILE.exists():
+        _FILE.parent.mkdir(parents=True, exist_ok=True)
+        wanted = ["config.json", "tokenizer*.json", "model.safetensors"]
+        unfinished = _FILE.with_suffix(".part")
+        _convert(Path(snapshot_download(_SOURCE, allow_patterns=wanted)), unfinished)
+        unfinished.rename(_FILE)
+    return _FILE
+
+
+def _convert(folder: Path, target: Path) -> None:
+    shape = json.loads((folder / "config.json").read_bytes())
+    heads = {"q_proj": shape["num_attention_heads"], "k_proj": shape["num_key_value_heads"]}
+    writer = gguf.GGUFWriter(target, "llama")
+    writer.add_context_length(shape["max_position_embeddings"])
+    writer.add_embedding_length(shape["hidden_size"])
+    writer.add_block_count(shape["num_hidden_layers"])
+    writer.add_feed_forward_length(shape["intermediate_size"])
+    writer.add_head_count(heads["q_proj"])
+    writer.add_head_count_kv(heads["k_proj"])
+    writer.add_rope_freq_base(shape["rope_theta"])
+    writer.add_layer_norm_rms_eps(shape["rms_norm_eps"])
+    _add_vocabulary(writer, folder)
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape["num_hidden_layers"])
+    for name, tensor in safetensors.deserialize((folder / "model.safetensors").read_bytes()):
+        halves = np.frombuffer(tensor["data"], np.uint16)  # bfloat16
+        values = (halves.astype(np.uint32) << 16).view(np.float32).reshape(tensor["shape"])
+        if count := heads.get(name.split(".")[-2]):  # llama.cpp rotates neighbours, not halves
+            rows = values.reshape(count, 2, -1, values.shape[1])
+            values = rows.swapaxes(1, 2).reshape(values.shape)
+        known = names.get_name(name, try_suffixes=(".weight",))
+        assert known
+        writer.add_tensor(known, values.astype(np.float16) if values.ndim == 2 else values)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def _add_vocabulary(writer: gguf.GGUFWriter, folder: Path) -> None:
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+    numbers, special = tokenizer["model"]["vocab"], {t["id"] for t in tokenizer["added_tokens"]}
+    kinds = gguf.TokenType
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(sorted(numbers, key=numbers.get))
+    writer.add_token_types(
+        [kinds.CONTROL if number in special else kinds.NORMAL for number in range(len(numbers))]
+    )
+    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
