@@ -38,7 +38,8 @@ def _convert(folder: Path, target: Path) -> None:
     _add_vocabulary(writer, folder)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape["num_hidden_layers"])
-    for name, tensor in safetensors.deserialize((folder / "model.safetensors").read_bytes()):
+    weights = (folder / "model.safetensors").read_bytes()
+    for name, tensor in safetensors.deserialize(weights):  # type: ignore[no-untyped-call]
         halves = np.frombuffer(tensor["data"], np.uint16)  # bfloat16
         values = (halves.astype(np.uint32) << 16).view(np.float32).reshape(tensor["shape"])
         if count := heads.get(name.split(".")[-2]):  # llama.cpp rotates neighbours, not halves

@@ -6,6 +6,7 @@ Times are CLOCK_MONOTONIC nanoseconds.
 
 import ctypes
 import enum
+import runpy
 import sys
 import zlib
 from ctypes import c_char, c_double, c_int64, c_uint8, c_uint16, c_uint32, c_uint64
@@ -15,6 +16,7 @@ from typing import Any
 SEATS = 256
 LOGGED_FRAMES = 254
 FRAME_UNIT_NS = 10_000
+FOREVER = (2**63 - 1) // 4  # leaves room for sums
 
 
 class Purpose(enum.IntEnum):
@@ -38,6 +40,17 @@ class Whole(enum.IntEnum):
     NO_SEAM = 6
     NOT_UNDERSTOOD = 7
     UNCHECKED = 8
+
+
+class Reason(enum.IntEnum):
+    """Why the gate holds a launch."""
+
+    LIMIT = 0
+    CAP = 1
+    BUSY = 2  # one above is at work, or about to be
+    NO_GAP = 3  # the launch is longer than the gaps
+    ROOM = 4  # for one above that has no seat on the board
+    TURN = 5
 
 
 class Kind(enum.IntEnum):
@@ -79,7 +92,7 @@ class Hello(ctypes.Structure):
 
 class Welcome(ctypes.Structure):
     """The answer. For PLACE: whether to stand aside, and a device (no name: its own). For SIT: a
-    seat, and two descriptors. Sent again to a movable seat: the device to move to."""
+    seat, and three descriptors. Sent again to a movable seat: the device to move to."""
 
     _fields_ = (
         ("version", c_uint32),
@@ -125,26 +138,43 @@ class Order(ctypes.Structure):
         ("weight", c_double),
         ("limit", c_double),  # fraction of the processor; 0: none
         ("floor", c_double),  # fraction that it keeps while held
-        ("cycle_ns", c_int64),  # if not 0, work may run only for
-        ("open_ns", c_int64),  # this long in every cycle
         ("frame_ns", c_int64),  # if not 0, the least time between presents
+        # How it makes room for those above whose claims it cannot read.
+        ("cycle_ns", c_int64),  # if not 0, work may run only
+        ("phase_ns", c_int64),  # from this far into every cycle,
+        ("open_ns", c_int64),  # for this long
+        ("longest_ns", c_int64),  # if not 0, the longest piece of work
+        ("unseen", c_double),  # fraction of the processor that they take from work in flight
+        ("shift_from_ns", c_int64),  # unless equal, the part of each SHIFT_CYCLE
+        ("shift_to_ns", c_int64),  # in which work may begin
+        ("saves_floor", c_uint32),  # its floor must wait a moment
+        ("apart", c_uint32),  # a service: it reads the others' claims, and nobody reads its own
+        # What it allows those below.
+        ("open", c_uint32),  # they need not mind it at all
+        ("overrun_ns", c_int64),  # their work may run this far into its frames
+        ("gap_ns", c_int64),  # a piece longer than this fits no gap,
+        ("spare_ns", c_int64),  # and may run this far; FOREVER: at any time
     )
 
 
 class Orders(ctypes.Structure):
     """The half of a board that only the manager can write."""
 
-    _fields_ = (("valid_until", c_int64), ("seats_used", c_uint32), ("seats", Order * SEATS))
+    _fields_ = (
+        ("valid_until", c_int64),
+        ("seats_used", c_uint32),
+        ("listeners", c_uint32),  # services that wait for Activity's bell
+        ("seats", Order * SEATS),
+    )
 
 
 class Seat(ctypes.Structure):
-    """What one hook says about itself: two cache lines."""
+    """What one hook says about itself: four cache lines."""
 
     _fields_ = (
         ("launches", c_uint64),
         ("slices", c_uint64),
         ("busy_ns", c_int64),
-        ("held_ns", c_int64),
         ("occupied_ns", c_int64),  # with work in flight, whoever else had some too
         ("running_since", c_int64),  # start of the work not yet in those, or 0
         ("busy_until", c_int64),
@@ -159,6 +189,14 @@ class Seat(ctypes.Structure):
         ("whole", c_uint32),
         ("bell", c_uint32),  # futex
         ("vacant", c_uint32),  # the process has moved to another device
+        ("held_ns", c_int64 * len(Reason)),
+        ("held_for", c_uint32),  # the seat behind the latest BUSY or NO_GAP
+        ("queued_frames", c_uint32),  # that began before the one before had ended
+        ("spilled_until", c_int64),  # end of its latest work that was not kept to a gap
+        ("forced_until", c_int64),  # the same for work from the floor
+        ("framed_at", c_int64),  # the end of the latest interval in its FrameLog
+        ("presents", c_uint64),  # if 0, its frames are only bursts at a steady rate
+        ("padding", c_int64 * 6),
     )
 
 
@@ -171,7 +209,12 @@ class FrameLog(ctypes.Structure):
 class Activity(ctypes.Structure):
     """The half of a board that every hook writes, and that nobody trusts for long."""
 
-    _fields_ = (("seats", Seat * SEATS), ("logs", FrameLog * SEATS), ("lease", c_uint64))
+    _fields_ = (
+        ("seats", Seat * SEATS),
+        ("logs", FrameLog * SEATS),
+        ("lease", c_uint64),
+        ("bell", c_uint32),  # rung at each gap, while there are listeners
+    )
 
 
 _SCALARS = {
@@ -191,11 +234,22 @@ def _member(name: str, kind: Any) -> str:
     return f"  alignas({ctypes.alignment(kind)}) {_SCALARS.get(kind, kind.__name__)} {name};\n"
 
 
+def _constant(name: str) -> str:
+    return f"k{name.title().replace('_', '')}"
+
+
+def _tuning() -> str:
+    values = vars(runpy.run_path(str(Path(__file__).parent / "policy/tuning.py"))["Gate"])
+    names = filter(str.isupper, values)
+    return "".join(f"constexpr int64_t {_constant(name)} = {values[name]};\n" for name in names)
+
+
 def _declarations() -> str:
     text = f"constexpr uint32_t kSeats = {SEATS};\n"
     text += f"constexpr int64_t kFrameUnit = {FRAME_UNIT_NS};\n"
-    for choice in (Purpose, Whole, Kind):
-        names = (f"k{item.name.title().replace('_', '')} = {item.value}" for item in choice)
+    text += f"constexpr int64_t kForever = {FOREVER};\n"
+    for choice in (Purpose, Whole, Reason, Kind):
+        names = (f"{_constant(item.name)} = {item.value}" for item in choice)
         text += f"enum class {choice.__name__} : uint32_t {{ {', '.join(names)} }};\n"
     messages = Identity, Hello, Welcome, Outcome, Profile
     for record in (*messages, Order, Orders, Seat, FrameLog, Activity):
@@ -210,6 +264,7 @@ VERSION = zlib.crc32(_declarations().encode())
 
 if __name__ == "__main__":
     Path(sys.argv[1]).write_text(
-        "// Generated from pacue_gui/layout.py.\n#pragma once\n#include <cstdint>\n"
-        f"namespace pacue {{\nconstexpr uint32_t kVersion = {VERSION}U;\n{_declarations()}}}\n"
+        "// Generated from layout.py and policy/tuning.py.\n#pragma once\n#include <cstdint>\n"
+        f"namespace pacue {{\nconstexpr uint32_t kVersion = {VERSION}U;\n"
+        f"{_declarations()}{_tuning()}}}\n"
     )

@@ -52,6 +52,7 @@ class AppStatus(Struct, frozen=True):
     moves: int
     limit: float
     fps: float
+    target: float
     protect: bool
     link: str | None
     peak_memory: int | None

@@ -20,6 +20,10 @@ apps:
   marco: {compositor: true}
   picom: {compositor: true}
   gamescope: {compositor: true}
+  gamescope-wl: {compositor: true}
+  vrcompositor: {compositor: true}
+  monado-service: {compositor: true}
+  wivrn-server: {compositor: true}
 
   # Screen recorders and calls.
   obs: {protect: true}

@@ -9,11 +9,6 @@
 
 namespace pacue {
 
-// A hook claims at most this far ahead, so a dead or stopped one loses its claims by itself.
-constexpr Ns kLongestClaim = 500 * kMs;
-// Claims beyond this are garbage. The difference allows for a reader that was descheduled.
-constexpr Ns kTrust = kLongestClaim + 100 * kMs;
-
 template <typename T>
 T load(const T& field) {
   T value;
@@ -30,6 +25,7 @@ void store(T& field, V value) {
 struct Board {
   const Orders* orders;
   Activity* activity;
+  const Activity* others;  // the same, unless this is a service
   uint32_t seat;
 
   Seat& own() const { return activity->seats[seat]; }
@@ -41,16 +37,22 @@ struct Board {
   }
 
   Order order(uint32_t index) const {
-    const Order& from = orders->seats[index];
-    return {load(from.app),     load(from.level),   load(from.exempt), load(from.cuts_graphs),
-            load(from.weight),  load(from.limit),   load(from.floor),  load(from.cycle_ns),
-            load(from.open_ns), load(from.frame_ns)};
+    // Field by field in effect: each is aligned, and no word spans two that must agree.
+    using Word [[gnu::may_alias]] = uint64_t;
+    const auto* from = reinterpret_cast<const Word*>(&orders->seats[index]);
+    Order copy;
+    auto* to = reinterpret_cast<Word*>(&copy);
+    for (size_t i = 0; i < sizeof copy / sizeof(Word); ++i) {
+      to[i] = __atomic_load_n(from + i, __ATOMIC_RELAXED);
+    }
+    return copy;
   }
 
-  void log_frame(Ns interval) const {
+  void log_frame(Ns interval, Ns end) const {
     FrameLog& log = activity->logs[seat];
     const uint32_t count = load(log.count);
     store(log.times[count % std::size(log.times)], std::min<Ns>(interval / kFrameUnit, UINT16_MAX));
+    store(own().framed_at, end);
     store(log.count, count + 1);
   }
 

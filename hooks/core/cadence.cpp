@@ -6,9 +6,6 @@
 namespace pacue {
 namespace {
 
-constexpr Ns kLongestShortGap = 1500 * kUs;
-// After a frame, its thread still has to wake, and on a CPU device others' work would delay that.
-constexpr Ns kParting = 90 * kUs;
 constexpr size_t kQuickLock = 5;  // this many near-equal intervals establish a new rate
 
 // The value with `index` smaller ones among value(0) to value(count - 1).
@@ -81,6 +78,7 @@ void Cadence::begin_frame(Ns now, Ns gap) {
   } else if (steady(kQuickLock, interval(0), interval(0) / 25) == kQuickLock) {
     predict(kQuickLock, interval(0));
   }
+  if (due_ == 0 && number_ != 0) predict_loosely(intervals, median);
   // Irregular work can look regular for a moment.
   streak_ = due_ != 0 ? streak_ + 1 : 0;
   if (streak_ < 3) due_ = 0;
@@ -117,7 +115,19 @@ void Cadence::predict(size_t intervals, Ns rough) {
       ranked(intervals, intervals / 2, [&](size_t age) { return std::abs(lateness(age, anchor)); });
   if (jitter > period_ / 14) return;
   due_ = frame(0).start - lateness(0, anchor) + period_ + earliest - jitter / 2;
+  note_habits();
+}
 
+// A limiter that sleeps, or a display with a variable rate, keeps to no grid. Its presents still
+// say where frames begin, and the next is unlikely to come sooner than the recent ones did.
+void Cadence::predict_loosely(size_t intervals, Ns median) {
+  period_ = median;
+  due_ =
+      frame(0).start + ranked(intervals, intervals / 8, [&](size_t age) { return interval(age); });
+  note_habits();
+}
+
+void Cadence::note_habits() {
   usual_launches_ = 0;
   usual_inner_gap_ = 0;
   for (size_t age = 1; age <= kQuickLock; ++age) {

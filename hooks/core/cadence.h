@@ -8,9 +8,6 @@
 
 namespace pacue {
 
-// How long an application is presumed to be about to launch again after its work has ended.
-constexpr Ns kShortGrace = 200 * kUs;
-
 class Cadence {
  public:
   // A launch starts after the application left the processor idle for `gap` (0: it did not).
@@ -39,7 +36,6 @@ class Cadence {
     uint64_t launches = 0;
   };
   static constexpr size_t kFrames = 17;
-  static constexpr Ns kShortestFrameGap = 400 * kUs;
 
   Frame& frame(size_t age) { return frames_[(count_ - 1 - age) % kFrames]; }
   const Frame& frame(size_t age) const { return frames_[(count_ - 1 - age) % kFrames]; }
@@ -47,6 +43,8 @@ class Cadence {
   size_t steady(size_t intervals, Ns around, Ns tolerance) const;
   void begin_frame(Ns now, Ns gap);
   void predict(size_t intervals, Ns rough);
+  void predict_loosely(size_t intervals, Ns median);
+  void note_habits();
 
   std::array<Frame, kFrames> frames_{};
   size_t count_ = 1;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <ctime>
 
+#include "layout.h"
+
 namespace pacue {
 
 using Ns = int64_t;
@@ -11,7 +13,6 @@ using Ns = int64_t;
 constexpr Ns kUs = 1000;
 constexpr Ns kMs = 1000 * kUs;
 constexpr Ns kSecond = 1000 * kMs;
-constexpr Ns kForever = INT64_MAX / 4;  // leaves room for sums
 
 inline Ns now() {
   timespec time{};

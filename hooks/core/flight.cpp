@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "budget.h"
-
 namespace pacue {
 
 Ns Batch::learn(Costs& costs, Ns took, Ns overlap) const {

@@ -22,6 +22,9 @@ struct Span {
   Ns used = 0;
 };
 
+// On what grounds work was let in.
+enum class Admitted { kInGap, kOverlapping, kFromFloor };
+
 struct Batch {
   struct Part {
     uint64_t key = 0;
@@ -35,7 +38,7 @@ struct Batch {
   uint64_t frame = 0;    // Frames::number
   bool guessed = false;  // the last launch had no known cost
   bool teaches = true;   // its time is a fair sample of its kernels' cost
-  bool from_floor = false;
+  Admitted admitted = Admitted::kInGap;
   bool slice = false;
   Part last;
   std::array<Part, 6> parts{};  // by kernel; any further kernels go unlearned
@@ -45,6 +48,7 @@ struct Batch {
   void clear() {
     estimate = 0;
     part_count = 0;
+    admitted = Admitted::kInGap;
   }
   // Corrects the costs of its kernels, and returns the device time to charge. It `took` that long,
   // for `overlap` of which others had work in flight too.
@@ -75,6 +79,7 @@ class Flight {
   void restart(Ns now) { front_since_ = now; }
 
   size_t tickets() const { return batches_.size(); }
+  Ticket last_ticket() const { return last_ticket_; }
   const Batch& oldest() const { return batches_.front(); }
   Ns oldest_start() const;
   // The estimate for everything behind the oldest ticket.

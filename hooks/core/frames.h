@@ -21,7 +21,7 @@ class Frames {
   // afterwards, unless it lasts so long that it is no frame.
   Ns deadline(Ns now) const {
     if (number(now) == 0) return kForever;
-    return began_at_ == 0 ? now + kLongestHold : now;
+    return began_at_ == 0 ? now + kLongestFrameHold : now;
   }
   void launch(Ns estimate, Ns now) {
     if (began_at_ == 0) began_at_ = now;
@@ -31,6 +31,8 @@ class Frames {
   uint64_t number(Ns now) const {
     return began_at_ == 0 || now - began_at_ < kLongestFrame ? count_ : 0;
   }
+  uint64_t count() const { return count_; }
+  bool begun() const { return began_at_ != 0; }
   // What admitting the next launch commits the processor to.
   Ns commitment() const { return began_at_ == 0 ? usual_cost_ : 0; }
 
@@ -43,9 +45,6 @@ class Frames {
   }
 
  private:
-  static constexpr Ns kLongestHold = 100 * kMs;
-  static constexpr Ns kLongestFrame = 250 * kMs;
-
   uint64_t count_ = 0;
   Ns presented_at_ = 0;
   Ns began_at_ = 0;

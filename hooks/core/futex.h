@@ -5,16 +5,21 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <climits>
+#include <utility>
 
 #include "clock.h"
 
 namespace pacue {
 
-// Returns at `until`, or as soon as `bell` is no longer `heard`.
-inline void sleep_on(uint32_t& bell, uint32_t heard, Ns until) {
+// Returns at `until`, or as soon as `bell` is no longer `heard`. False if a signal came first.
+inline bool sleep_on(const uint32_t& bell, uint32_t heard, Ns until) {
   const timespec deadline = to_timespec(until);
-  syscall(SYS_futex, &bell, FUTEX_WAIT_BITSET, heard, &deadline, nullptr, FUTEX_BITSET_MATCH_ANY);
+  const int before = errno;
+  const long result = syscall(SYS_futex, &bell, FUTEX_WAIT_BITSET, heard, &deadline, nullptr,
+                              FUTEX_BITSET_MATCH_ANY);
+  return std::exchange(errno, before) != EINTR || result == 0;
 }
 
 inline void ring(uint32_t& bell) {

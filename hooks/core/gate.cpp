@@ -91,10 +91,11 @@ void Gate::watch_forks() {
 
 void Gate::unlock_and_ring(bool own) {
   const Board& board = link_.board();
-  const uint32_t summoned = arbiter_->take_summons();
+  const Summons summons = arbiter_->take_summons();
   uint32_t* own_bell = own && sleepers_ != 0 ? &board.own().bell : nullptr;
   mutex_.unlock();
-  if (summoned != kNobody) ring(board.activity->seats[summoned].bell);
+  if (summons.seat != kNobody) ring(board.activity->seats[summons.seat].bell);
+  if (summons.services) ring(board.activity->bell);
   if (own_bell != nullptr) ring(*own_bell);
 }
 
@@ -102,16 +103,18 @@ Verdict Gate::admit(Launch launch, bool arriving) {
   start();
   std::unique_lock lock(mutex_);
   for (;;) {
-    // Listen before looking, so that a ring in between is not missed.
-    const uint32_t heard = load(link_.board().own().bell);
+    const Heard heard = listen();
     const Ns time = now();
     if (std::exchange(arriving, false)) launch.deadline = arbiter_->arrive(time);
-    if (hurried.load(std::memory_order_relaxed)) launch.deadline = time;
+    if (hurried.load(std::memory_order_relaxed)) launch.deadline = std::min(launch.deadline, time);
     const Verdict verdict = arbiter_->ask(launch, time);
     if (verdict.kind != Verdict::Kind::kWait) return verdict;
 
     const bool polls = late_reports_ >= kOftenLate && !markers_.empty();
-    sleep(lock, heard, polls ? std::min(verdict.until, time + kPollNap) : verdict.until);
+    if (!sleep(lock, heard, polls ? std::min(verdict.until, time + kPollNap) : verdict.until)) {
+      // The application may be unable to act on the signal until this call has returned.
+      launch.deadline = std::min(launch.deadline, time + kLongHold);
+    }
   }
 }
 
@@ -120,9 +123,16 @@ bool Gate::contested() {
   return arbiter_->follows();
 }
 
-void Gate::sleep(std::unique_lock<std::mutex>& lock, uint32_t heard, Ns until) {
-  uint32_t& bell = link_.board().own().bell;
+Gate::Heard Gate::listen() const {
+  return {load(link_.board().own().bell), load(link_.board().others->bell)};
+}
+
+// False if a signal ended it.
+bool Gate::sleep(std::unique_lock<std::mutex>& lock, Heard heard, Ns until) {
+  const Board& board = link_.board();
   const bool held = arbiter_->holding();
+  const bool listens = held && arbiter_->apart();
+  const uint32_t& bell = listens ? board.others->bell : board.own().bell;
   ++sleepers_;
   lock.release();
   unlock_and_ring(false);
@@ -130,10 +140,22 @@ void Gate::sleep(std::unique_lock<std::mutex>& lock, uint32_t heard, Ns until) {
     for_each([&](Gate& gate) {
       if (&gate != this) gate.stand_aside();
     });
-  sleep_on(bell, heard, until);
+  const bool undisturbed = sleep_on(bell, listens ? heard.second : heard.first, until);
   collect();
   lock = std::unique_lock(mutex_);
   --sleepers_;
+  return undisturbed;
+}
+
+// Interpreters keep their global lock during a launch, and let go of it during a wait.
+void Gate::rest(std::unique_lock<std::mutex>& lock) {
+  Ns least = kLongHold;
+  for (bool undisturbed = true;; least = 0) {
+    const Heard heard = listen();
+    const Ns until = arbiter_->rest(now(), undisturbed && !hurried ? least : kForever);
+    if (until == 0) return;
+    undisturbed = sleep(lock, heard, until);
+  }
 }
 
 void Gate::stand_aside() {
@@ -152,7 +174,7 @@ void Gate::presented() {
   std::unique_lock lock(mutex_);
   arbiter_->present(now());
   for (;;) {
-    const uint32_t heard = load(link_.board().own().bell);
+    const Heard heard = listen();
     const Ns until = arbiter_->cap(now());
     if (until == 0) break;
     sleep(lock, heard, until);
@@ -217,6 +239,7 @@ bool Gate::land(Ticket ticket, std::optional<Span> span) {
                                   [&](const auto& entry) { return entry.first == ticket; });
   if (found != markers_.end()) {
     spent = std::move(found->second);
+    if (timing_ == Timing::kReported) span = spent->span();
     markers_.erase(found);
     arbiter_->complete(ticket, now(), blocked_threads != 0, span);
   }
@@ -261,9 +284,11 @@ Gate::Blocked::Blocked(const Gate* drains) : drains_(drains), since_(now()) { ++
 Gate::Blocked::~Blocked() {
   for_each([&](Gate& gate) {
     gate.collect();
-    gate.mutex_.lock();
+    std::unique_lock lock(gate.mutex_);
     const Ns time = now();
     gate.arbiter_->resume(time, time - since_, &gate == drains_);
+    if (gate.arbiter_->may_rest()) gate.rest(lock);
+    lock.release();
     gate.unlock_and_ring(false);
   });
   --blocked_threads;

@@ -11,12 +11,13 @@
 
 namespace pacue {
 
-// The driver's handle on a ticket's work. Only lane() is called under the gate's lock.
+// The driver's handle on a ticket's work. The gate's lock is held during lane(), and with
+// Timing::kReported during span().
 class Marker {
  public:
   virtual ~Marker() = default;
   virtual bool ended() const = 0;
-  // Once it has ended, for a gate with Timing::kStamped.
+  // Once it has ended, if the time since the work before it would be wrong.
   virtual std::optional<Span> span() const { return {}; }
   // Work in one lane ends in order.
   virtual uintptr_t lane() const { return 0; }
@@ -88,7 +89,11 @@ class Gate final : private Link::Listener {
   void lock_board() override;
   void unlock_board() override;
   void start();
-  void sleep(std::unique_lock<std::mutex>& lock, uint32_t heard, Ns until);
+  // What its own bell and the board's said before the last look, so that no ring is missed.
+  using Heard = std::pair<uint32_t, uint32_t>;
+  Heard listen() const;
+  bool sleep(std::unique_lock<std::mutex>& lock, Heard heard, Ns until);
+  void rest(std::unique_lock<std::mutex>& lock);
   void stand_aside();
   void poll();
   bool land(Ticket ticket, std::optional<Span> span = {});

@@ -21,22 +21,6 @@ constexpr Ns kRetryEvery = 500 * kMs;
 constexpr long kCloseRange = 436;  // the same on every architecture; old headers lack it
 constexpr unsigned kCloseRangeUnshare = 2;
 
-bool receive(int socket, Welcome& welcome, std::array<int, 2>& descriptors) {
-  iovec data{&welcome, sizeof welcome};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof descriptors)> control{};
-  msghdr message{};
-  message.msg_iov = &data;
-  message.msg_iovlen = 1;
-  message.msg_control = control.data();
-  message.msg_controllen = control.size();
-  const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
-  descriptors = {-1, -1};
-  if (const cmsghdr* header = size > 0 ? CMSG_FIRSTHDR(&message) : nullptr) {
-    memcpy(descriptors.data(), CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
-  }
-  return size == sizeof welcome && welcome.version == kVersion && welcome.seat < kSeats;
-}
-
 // Memory that could shrink under a mapping would crash the application.
 bool sealed(int descriptor, size_t size) {
   struct stat status {};
@@ -60,17 +44,21 @@ T* map_at(T* address, int protection, int descriptor) {
 Link::Link(const Identity& device, Listener& listener) : device_(device), listener_(listener) {
   board_.orders = map_at(board_.orders, PROT_READ, -1);
   board_.activity = map_at(board_.activity, PROT_READ | PROT_WRITE, -1);
-  if (board_.orders == nullptr || board_.activity == nullptr) throw std::bad_alloc();
+  board_.others = map_at(board_.others, PROT_READ, -1);
+  if (board_.orders == nullptr || board_.activity == nullptr || board_.others == nullptr) {
+    throw std::bad_alloc();
+  }
 }
 
-bool Link::map(int orders, int activity, uint32_t seat) {
+bool Link::map(const Descriptors& descriptors, uint32_t seat) {
   board_.seat = seat;
-  return map_at(board_.orders, PROT_READ, orders) != nullptr &&
-         map_at(board_.activity, PROT_READ | PROT_WRITE, activity) != nullptr;
+  return map_at(board_.orders, PROT_READ, descriptors[0]) != nullptr &&
+         map_at(board_.activity, PROT_READ | PROT_WRITE, descriptors[1]) != nullptr &&
+         map_at(board_.others, PROT_READ, descriptors[2]) != nullptr;
 }
 
 void Link::forget() {
-  map(-1, -1, 0);
+  map(kNoBoard, 0);
   attempted_ = 0;
 }
 
@@ -99,19 +87,36 @@ void Link::run() {
   }
 }
 
+bool Link::receive(int socket, Welcome& welcome, Descriptors& descriptors) {
+  iovec data{&welcome, sizeof welcome};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof descriptors)> control{};
+  msghdr message{};
+  message.msg_iov = &data;
+  message.msg_iovlen = 1;
+  message.msg_control = control.data();
+  message.msg_controllen = control.size();
+  const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
+  descriptors = kNoBoard;
+  if (const cmsghdr* header = size > 0 ? CMSG_FIRSTHDR(&message) : nullptr) {
+    memcpy(descriptors.data(), CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
+  }
+  return size == sizeof welcome && welcome.version == kVersion && welcome.seat < kSeats;
+}
+
 void Link::serve(int socket) {
   {
     Welcome welcome{};
-    std::array<int, 2> received{};
+    Descriptors received{};
     const bool welcomed = receive(socket, welcome, received);
     const Descriptor orders(received[0]);
     const Descriptor activity(received[1]);
+    const Descriptor others(received[2]);
     if (!welcomed || !sealed(orders.get(), sizeof(Orders)) ||
-        !sealed(activity.get(), sizeof(Activity))) {
+        !sealed(activity.get(), sizeof(Activity)) || !sealed(others.get(), sizeof(Activity))) {
       return;
     }
     listener_.lock_board();
-    if (!map(orders.get(), activity.get(), welcome.seat)) map(-1, -1, 0);
+    if (!map(received, welcome.seat)) map(kNoBoard, 0);
     listener_.unlock_board();
   }
   first_attempt_over();
@@ -123,7 +128,7 @@ void Link::serve(int socket) {
     listener_.unlock_board();
   }
   listener_.lock_board();
-  map(-1, -1, 0);
+  map(kNoBoard, 0);
   listener_.unlock_board();
 }
 

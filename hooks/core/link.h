@@ -1,6 +1,8 @@
 // The connection to the manager.
 #pragma once
 
+#include <array>
+
 #include "board.h"
 #include "greeting.h"
 
@@ -34,7 +36,10 @@ class Link {
  private:
   void run();
   void serve(int socket);
-  bool map(int orders, int activity, uint32_t seat);
+  using Descriptors = std::array<int, 3>;  // the orders, its own activity and the others'
+  static constexpr Descriptors kNoBoard{-1, -1, -1};
+  static bool receive(int socket, Welcome& welcome, Descriptors& descriptors);
+  bool map(const Descriptors& descriptors, uint32_t seat);
   void first_attempt_over();
 
   Identity device_;

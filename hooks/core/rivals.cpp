@@ -6,15 +6,10 @@
 namespace pacue {
 namespace {
 
-constexpr Ns kMemory = 5 * kSecond;  // an application this long idle needs no room kept
-constexpr Ns kMargin = 120 * kUs;    // work should end this long before a frame is due
-constexpr Ns kOverdue = 100 * kMs;   // the floor waits this long for a gap
-constexpr Ns kFresh = kMs;
-
 Ns within(Ns value, Ns least, Ns most) { return value >= least && value <= most ? value : 0; }
 
 Rival read(const Board& board, uint32_t index, Ns now) {
-  const Seat& seat = board.activity->seats[index];
+  const Seat& seat = board.others->seats[index];
   Rival rival;
   rival.seat = index;
   rival.waiting = within(load(seat.waiting_until), now, now + kTrust) != 0;
@@ -34,63 +29,112 @@ Rival read(const Board& board, uint32_t index, Ns now) {
   return rival;
 }
 
-void close_until(Window& window, Ns time) { window.opens = std::max(window.opens, time); }
+// Gathers what one application above leaves into a window.
+struct Narrowing {
+  Window& window;
+  uint32_t cause;
+  Reason reason;
 
-void end_at(Window& window, Ns length, Ns stretch) {
-  window.length = std::min(window.length, length);
-  window.stretch = std::min(window.stretch, stretch);
-}
+  void close_until(Ns time) const {
+    if (time <= window.opens) return;
+    window.opens = time;
+    blame();
+  }
+  void end_at(Ns gap, Ns length, Ns stretch) const {
+    if (stretch < window.stretch && window.opens == 0) blame();
+    window.gap = std::min(window.gap, gap);
+    window.length = std::min(window.length, length);
+    window.stretch = std::min(window.stretch, stretch);
+  }
+  void blame() const {
+    window.cause = cause;
+    window.reason = reason;
+  }
+};
 
-void yield_to(const Rival& above, Window& window, Ns now) {
+void yield_to(const Rival& above, Ns need, Window& window, Ns now) {
+  const Order& terms = above.order;
+  const Ns widest = above.due != 0 ? terms.gap_ns : 0;
+  const bool misfit = need > std::max(kBurst, widest);
+  if (terms.open != 0 || (misfit && terms.spare_ns >= kForever)) {
+    window.gap = 0;
+    return;
+  }
+  const Ns spare = std::max(terms.overrun_ns, misfit ? terms.spare_ns : 0);
+  const bool hopeless = misfit && need > widest + spare;
+  const Narrowing narrow{window, above.seat, hopeless ? Reason::kNoGap : Reason::kBusy};
   const Ns idle = now - above.busy_until;
-  if (idle < 0) close_until(window, above.busy_until);
+  if (idle < 0) narrow.close_until(above.busy_until);
+  // A frame that is already submitted starts on time, and nothing would announce it.
+  const bool hidden = above.pending_until != 0;
   const Ns given_up =
-      std::max(above.due + std::clamp(above.period / 3, kMs, 10 * kMs), above.pending_until);
+      hidden ? above.pending_until : above.due + std::clamp(above.period / 3, kMs, kLeastOverrun);
   if (above.due != 0 && now < given_up) {
-    const Ns gap = above.due - kMargin - now;
-    if (gap <= 0) close_until(window, given_up);
-    end_at(window, gap, gap);
+    const Ns gap = std::max<Ns>(0, above.due - kMargin - now);
+    if (gap == 0 && (hidden || terms.overrun_ns < kShortestSlice)) narrow.close_until(given_up);
+    narrow.end_at(gap, gap + terms.overrun_ns, gap + spare);
     window.paced = true;
     window.fresh = window.fresh && idle < kFresh;
   } else {
     // The longer it has been idle, the likelier it is to stay so.
-    end_at(window, kBurst, idle > kSecond ? kForever : std::max(kBurst, idle / 4));
+    const Ns stretch = idle > kSecond ? kForever : std::max({kBurst, idle / 4, spare});
+    narrow.end_at(kBurst, std::max(kBurst, terms.overrun_ns), stretch);
   }
 }
 
-// For an application above that has no hook, and so cannot say when it is busy.
+// For those above whose claims are not on the board.
 void leave_room(const Order& order, Window& window, Ns now) {
-  const Ns phase = now % order.cycle_ns;
-  if (phase >= order.open_ns) close_until(window, now - phase + order.cycle_ns);
-  end_at(window, order.open_ns - phase, order.open_ns - phase);
+  const Narrowing narrow{window, kNobody, Reason::kRoom};
+  if (order.longest_ns > 0) narrow.end_at(0, order.longest_ns, order.longest_ns);
+  if (order.cycle_ns > 0) {
+    const Ns phase = (now - order.phase_ns) % order.cycle_ns;
+    const Ns left = order.open_ns - phase;
+    window.next = now - phase + order.cycle_ns;
+    if (left <= 0) narrow.close_until(window.next);
+    narrow.end_at(0, left, left);
+    window.paced = true;
+    window.fresh = window.fresh && phase < kFresh;
+  }
+  const Ns phase = now % kShiftCycle;
+  if (order.shift_from_ns != order.shift_to_ns &&
+      (phase < order.shift_from_ns || phase >= order.shift_to_ns)) {
+    Narrowing{window, kNobody, Reason::kTurn}.close_until(
+        now - phase + order.shift_from_ns + (phase < order.shift_from_ns ? 0 : kShiftCycle));
+  }
 }
 
 }  // namespace
 
 void Rivals::survey(const Board& board, const Order& own, Ns now) {
   seats_.clear();
-  company_ = above_ = beside_ = below_ = false;
+  above_ = beside_ = below_ = false;
+  bound_ = kLoneBound;
   least_served_ = kForever;
   occupied_ = 0;
   const uint32_t used = std::min(kSeats, load(board.orders->seats_used));
   for (uint32_t index = 0; index < used; ++index) {
     if (index == board.seat) continue;
-    const uint32_t app = load(board.orders->seats[index].app);
-    company_ = company_ || (app != 0 && app != own.app);
     const Rival rival = read(board, index, now);
-    if (rival.order.app == 0) continue;
+    const Order& order = rival.order;
+    // A service has no place in the line for the lease.
+    if (order.app == 0 || (own.apart != 0 && order.level >= own.level)) continue;
     seats_.push_back(rival);
     occupied_ += rival.occupied;
-    const bool stranger = rival.order.app != own.app;
-    if (rival.order.level < own.level) {
+    const bool stranger = order.app != own.app;
+    // A window that is not held takes no turns either.
+    const bool aloof = order.level < own.level ? order.open != 0 : order.exempt != 0;
+    if (stranger && rival.active(now)) bound_ = std::min(bound_, aloof ? kOpenBound : kLooseBound);
+    if (aloof) continue;
+    if (order.level < own.level) {
       above_ = above_ || stranger;
-    } else if (rival.active(now) && rival.order.level > own.level) {
+    } else if (rival.active(now) && order.level > own.level) {
       below_ = below_ || stranger;
     } else if (rival.active(now)) {
       beside_ = beside_ || stranger;
       least_served_ = std::min(least_served_, rival.served);
     }
   }
+  below_ = below_ || load(board.orders->listeners) != 0;
 }
 
 const Rival* Rivals::find(uint32_t seat) const {
@@ -100,18 +144,18 @@ const Rival* Rivals::find(uint32_t seat) const {
 }
 
 Window Rivals::window(const Rival& seeker, const Rival& self, Ns now) const {
-  const bool starved = seeker.starved_since != 0;
+  const bool starved = seeker.starved_since != 0 && seeker.order.saves_floor == 0;
   Window window;
   const auto consider = [&](const Rival& rival) {
     // A starved seat needs no gap from those that wait for the lease: it is ahead of them in line.
     if (rival.order.level < seeker.order.level && rival.order.app != seeker.order.app &&
         rival.busy_until != 0 && !(starved && rival.follows)) {
-      yield_to(rival, window, now);
+      yield_to(rival, seeker.need, window, now);
     }
   };
   std::for_each(seats_.begin(), seats_.end(), consider);
   consider(self);
-  if (seeker.order.cycle_ns > 0) leave_room(seeker.order, window, now);
+  leave_room(seeker.order, window, now);
   if (starved && !window.admits(seeker.need)) {
     // Work that fits no gap does least harm at the start of one.
     window.forced = (window.opens == 0 && window.fresh) ||

@@ -7,8 +7,7 @@
 
 namespace pacue {
 
-// Beside work that may arrive at any moment, this much may be in flight.
-constexpr Ns kBurst = 600 * kUs;
+constexpr uint32_t kNobody = kSeats;
 
 // A seat's order and claims, with whatever cannot be true removed.
 struct Rival {
@@ -25,17 +24,21 @@ struct Rival {
   Ns starved_since = 0;
   Ns served = 0;
 
-  bool active(Ns now) const { return waiting || busy_until > now - 250 * kMs; }
+  bool active(Ns now) const { return waiting || busy_until > now - kActiveFor; }
 };
 
 // What a seat may launch now without delaying those above it.
 struct Window {
-  Ns opens = 0;           // if not 0, nothing until about then
-  Ns length = kForever;   // what should be in flight at most
-  Ns stretch = kForever;  // the same for a piece that cannot be made smaller
-  bool paced = false;     // somebody above has a cadence
-  bool fresh = true;      // and has only just left the processor
-  bool forced = false;    // the floor overrules all that
+  Ns opens = 0;              // if not 0, nothing until about then
+  Ns next = 0;               // if not 0, when it will next be at its widest
+  Ns length = kForever;      // what should be in flight at most
+  Ns stretch = kForever;     // the same for a piece that cannot be made smaller
+  Ns gap = kForever;         // how much of that would delay nobody
+  uint32_t cause = kNobody;  // the seat that narrows it most, if it is one
+  Reason reason = Reason::kRoom;
+  bool paced = false;   // somebody above has a cadence
+  bool fresh = true;    // and has only just left the processor
+  bool forced = false;  // the floor overrules all that
 
   bool admits(Ns need) const { return forced || (opens == 0 && need <= stretch); }
 };
@@ -45,8 +48,10 @@ class Rivals {
   // Reads the seats that used or wanted the processor in the last few seconds.
   void survey(const Board& board, const Order& own, Ns now);
 
-  // Whether another application has a seat, however idle.
-  bool company() const { return company_; }
+  // The most work to queue, given who might soon need the processor.
+  Ns bound() const { return bound_; }
+  // Whether others are at work above it and mind being overlapped, take turns with it, or are
+  // below.
   bool above() const { return above_; }
   bool beside() const { return beside_; }
   bool below() const { return below_; }
@@ -62,7 +67,7 @@ class Rivals {
 
  private:
   std::vector<Rival> seats_;
-  bool company_ = false;
+  Ns bound_ = kLoneBound;
   bool above_ = false;
   bool beside_ = false;
   bool below_ = false;

@@ -4,7 +4,7 @@ import ctypes
 import fcntl
 import mmap
 import os
-from dataclasses import asdict
+import weakref
 
 from pacue_gui import layout
 from pacue_gui.policy.model import Assignment
@@ -18,53 +18,59 @@ def _sealed_memory(name: str, size: int, seals: int) -> tuple[int, mmap.mmap]:
     memory = mmap.mmap(descriptor, size)
     seals |= fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL
     fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, seals)
+    weakref.finalize(memory, os.close, descriptor)
     return descriptor, memory
+
+
+class Claims:
+    """The half of a board that hooks write. A service has one to itself."""
+
+    def __init__(self) -> None:
+        self.descriptor, memory = _sealed_memory(
+            "pacue-activity", ctypes.sizeof(layout.Activity), 0
+        )
+        self.activity = layout.Activity.from_buffer(memory)
 
 
 class Board:
     def __init__(self) -> None:
-        orders = _sealed_memory("pacue-orders", ctypes.sizeof(layout.Orders), _F_SEAL_FUTURE_WRITE)
-        activity = _sealed_memory("pacue-activity", ctypes.sizeof(layout.Activity), 0)
-        self.descriptors = orders[0], activity[0]
-        self._orders = layout.Orders.from_buffer(orders[1])
-        self._activity = layout.Activity.from_buffer(activity[1])
-        self._assignments: dict[int, Assignment] = {}
+        self._descriptor, memory = _sealed_memory(
+            "pacue-orders", ctypes.sizeof(layout.Orders), _F_SEAL_FUTURE_WRITE
+        )
+        self.orders = layout.Orders.from_buffer(memory)
+        self.claims = Claims()
+        self._readable = os.open(f"/proc/self/fd/{self.claims.descriptor}", os.O_RDONLY)
+        weakref.finalize(self, os.close, self._readable)
+        os.fchmod(self._readable, 0o600)  # or another account could open it again, to write
+        self.assignments: dict[int, Assignment] = {}
 
-    def close(self) -> None:
-        for descriptor in self.descriptors:
-            os.close(descriptor)
+    def descriptors(self, own: Claims) -> tuple[int, int, int]:
+        """For a hook: the orders, the claims that it writes and those that it reads."""
+        return self._descriptor, own.descriptor, self._readable
 
     def take_seat(self) -> int | None:
-        seat = next((n for n in range(layout.SEATS) if n not in self._assignments), None)
+        seat = next((n for n in range(layout.SEATS) if n not in self.assignments), None)
         if seat is not None:
-            self._activity.seats[seat] = layout.Seat()
-            self._activity.logs[seat].count = 0
-            self._assignments[seat] = Assignment()
-            self._orders.seats_used = max(self._assignments) + 1
+            self.claims.activity.seats[seat] = layout.Seat()
+            self.claims.activity.logs[seat].count = 0
+            self.assignments[seat] = Assignment()
+            self.orders.seats_used = max(self.assignments) + 1
         return seat
 
     def free_seat(self, seat: int) -> None:
         self.write(seat, Assignment())
-        del self._assignments[seat]
-        self._orders.seats_used = max(self._assignments, default=-1) + 1
+        del self.assignments[seat]
+        self.orders.seats_used = max(self.assignments, default=-1) + 1
 
     def write(self, seat: int, assignment: Assignment) -> bool:
         """Says whether that changed anything."""
-        if self._assignments[seat] == assignment:
+        if self.assignments[seat] == assignment:
             return False
-        self._assignments[seat] = assignment
-        order = self._orders.seats[seat]
-        for field, value in asdict(assignment).items():
-            setattr(order, field, value)
+        self.assignments[seat] = assignment
+        order = self.orders.seats[seat]
+        for field, *_ in layout.Order._fields_:
+            setattr(order, field, getattr(assignment, field))
         return True
 
     def keep_in_force(self, until_ns: int) -> None:
-        self._orders.valid_until = until_ns
-
-    def seat(self, number: int) -> layout.Seat:
-        seat: layout.Seat = self._activity.seats[number]
-        return seat
-
-    def frame_log(self, number: int) -> layout.FrameLog:
-        log: layout.FrameLog = self._activity.logs[number]
-        return log
+        self.orders.valid_until = until_ns

@@ -6,7 +6,7 @@ import logging
 import math
 import socket
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
@@ -17,19 +17,20 @@ from pacue_gui.history import Keeper
 from pacue_gui.manager import report
 from pacue_gui.manager.admission import Admission
 from pacue_gui.manager.batches import Batches
-from pacue_gui.manager.board import Board
 from pacue_gui.manager.chores import Chores
 from pacue_gui.manager.freezing import Freezing
+from pacue_gui.manager.gates import Gates
+from pacue_gui.manager.holders import Holder
 from pacue_gui.manager.journal import Journal
 from pacue_gui.manager.learning import Learning
 from pacue_gui.manager.memory import Memory
 from pacue_gui.manager.moves import Moves
-from pacue_gui.manager.observer import Observer, Presence
+from pacue_gui.manager.observer import Observer, Presence, View
 from pacue_gui.manager.seats import Guest, Sitter, Totals
 from pacue_gui.manager.senses import SENSE_EVERY, Senses
-from pacue_gui.policy.assign import assign
-from pacue_gui.policy.model import Snapshot
+from pacue_gui.policy import needs
 from pacue_gui.policy.tiers import name_foreground
+from pacue_gui.policy.tuning import SECOND, Slack
 from pacue_gui.protocol import AppStatus, Change, Recent, Status
 from pacue_gui.sensors.devices import Catalogue
 from pacue_gui.settings.store import Store
@@ -39,8 +40,6 @@ log = logging.getLogger(__name__)
 TICK = 0.25
 QUIET_TICK = 0.5
 LOOK_FOR_LIMITED = 5
-IN_FORCE_NS = 750_000_000  # if the manager stalls, hooks run free this long after its last tick
-_View = tuple[Sequence[Presence], Snapshot]
 
 
 class Watcher(Protocol):
@@ -55,9 +54,10 @@ class Manager:
     def __init__(self, store: Store, catalogue: Catalogue) -> None:
         self.store = store
         self.catalogue = catalogue
-        self._observer = Observer()
+        self._gates = Gates()
+        self._holders: tuple[Holder, ...] = self._gates, Freezing()
+        self._observer = Observer(self._gates.sitters, store)
         self._journal = Journal()
-        self._boards: dict[str, Board] = defaultdict(Board)
         self._retired: dict[str, Totals] = {}
         self._finished: deque[AppStatus] = deque(maxlen=20)
         self._watchers: set[Watcher] = set()
@@ -71,7 +71,6 @@ class Manager:
             store, catalogue, self._observer, self.learning, self._journal, self.decide
         )
         self.batches = Batches()
-        self.freezing = Freezing()
         self.chores = Chores()
         self.on_reload: Callable[[], None] = lambda: None
         self._log_problems()
@@ -81,16 +80,17 @@ class Manager:
     def sit(self, guest: Guest, identity: layout.Identity, link: socket.socket) -> Sitter | None:
         if not (device := self.catalogue.add(identity, trusted=not guest.outsider)):
             return None
-        board = Board() if guest.outsider else self._boards[device.processor]
-        if (seat := board.take_seat()) is None:
-            return None
-        sitter = Sitter(guest, device, board, seat, link)
-        if guest.movable and self.moves.is_auto(guest):
-            self.moves.note_placement(guest.app, device, self._observer.look()[1])
+        snapshot = self._observer.look().snapshot if guest.movable else None
         self._observer.greet(guest)
-        self._observer.sitters.append(sitter)
+        if not (sitter := self._gates.sit(guest, device, link)):
+            self._observer.unseated.add(guest.pid)
+            return None
+        self._observer.unseated.discard(guest.pid)
+        if snapshot and self.moves.is_auto(guest):
+            self.moves.note_placement(guest.app, device, snapshot)
         self._journal.note(f"{guest.app} (pid {guest.pid}) uses {device.id}.")
-        self.decide(welcoming=sitter)
+        self.senses.look_at_memory()
+        self.decide()
         return sitter
 
     def leave(self, sitter: Sitter) -> None:
@@ -99,22 +99,17 @@ class Manager:
         if any(other.guest.app == name for other in sitters if other is not sitter):
             self._retired[name] = self._retired.get(name, Totals()).plus(sitter.totals())
         else:
-            presences, snapshot = self._observer.look()
-            (app,) = self._describe(([p for p in presences if p.use.app == name], snapshot))
+            view = self._observer.look()
+            (app,) = self._describe([p for p in view.presences if p.use.app == name], view)
             ended = replace(app, state="finished", held=False, usage=0, note="", why="")
             self._finished.append(ended)
             self._retired.pop(name, None)
             self.moves.forget(name)
             self._journal.note(f"{name} ended after {app.launches} launches.")
-        sitters.remove(sitter)
+        self._gates.leave(sitter)
         if all(other.guest != sitter.guest for other in sitters):
             self.learning.forget(sitter.guest)
-        sitter.board.free_seat(sitter.seat)
-        if sitter.guest.outsider:
-            sitter.board.close()
         self.decide()
-        for other in sitters:
-            other.nudge()
 
     # Clients.
 
@@ -145,8 +140,9 @@ class Manager:
         self._stirred.set()
         return self.status()
 
-    def status(self, view: _View | None = None) -> Status:
-        presences, snapshot = view = view or self._observer.look()
+    def status(self, view: View | None = None) -> Status:
+        view = view or self._observer.look()
+        presences, snapshot = view.presences, view.snapshot
         preferences = self.store.preferences
         return Status(
             foreground=name_foreground(snapshot, preferences),
@@ -158,7 +154,7 @@ class Manager:
             on_battery=snapshot.on_battery,
             focus=self.senses.desktop,
             rank=list(preferences.rank),
-            apps=self._describe(view),
+            apps=self._describe(presences, view),
             finished=list(self._finished),
             processors=report.describe_processors(presences, snapshot.pools, self.catalogue),
             devices=list(self.catalogue.devices),
@@ -168,14 +164,14 @@ class Manager:
         )
 
     def recent(self, foreground: str | None) -> Recent:
-        sitter = self._observer.drawing(foreground)
-        usage = self._journal.usage(time.monotonic())
-        return Recent(usage, list(sitter.frames) if sitter else [], list(self._journal.events))
+        frames = self._observer.frames_of(foreground).milliseconds()
+        return Recent(self._journal.usage(time.monotonic()), frames, list(self._journal.events))
 
-    def _describe(self, view: _View) -> list[AppStatus]:
-        kept = self._retired, self.keeper.history, self.freezing.outcomes()
+    def _describe(self, presences: Sequence[Presence], view: View) -> list[AppStatus]:
+        kept = self._retired, self.keeper.history, self._holders
         records = report.Records(*kept, self.moves, self.learning)
-        return report.describe_apps(*view, self.store.preferences, self.catalogue.devices, records)
+        devices = self.catalogue.devices
+        return report.describe_apps(presences, view, self.store.preferences, devices, records)
 
     def _is_panel(self, pid: int) -> bool:
         return any(watcher.panel and watcher.pid == pid for watcher in self._watchers)
@@ -196,29 +192,15 @@ class Manager:
 
     # Time.
 
-    def decide(self, welcoming: Sitter | None = None, view: _View | None = None) -> None:
-        """A hook that is being welcomed must hear nothing before its welcome."""
-        presences, snapshot = view or self._observer.look()
-        assignments = assign(snapshot, self.store.preferences)
-        self._keep_in_force()
-        sitters = self._observer.sitters
-        changed = [
-            s for s in sitters if s.board.write(s.seat, assignments[s.device.processor, s.key])
-        ]
-        for sitter in sitters:
-            # Those with work in flight are asked to renew their claims, which would soon lapse.
-            if sitter is not welcoming and (changed or sitter.claims.running_since):
-                sitter.nudge()
-        self.freezing.apply(presences, snapshot, self.store.preferences)
+    def decide(self, view: View | None = None) -> None:
+        view = view or self._observer.look()
+        for holder in self._holders:
+            holder.apply(view, self.store.preferences, time.monotonic_ns())
+        snapshot = view.snapshot
         self.memory.take_stock(snapshot)
         self.moves.observe(snapshot, self.memory.shortage)
         self.memory.make_room(self.moves.leaving)
         self._stirred.set()
-
-    def _keep_in_force(self) -> None:
-        until = 0 if self.store.preferences.paused else time.monotonic_ns() + IN_FORCE_NS
-        for board in {*self._boards.values(), *(s.board for s in self._observer.sitters)}:
-            board.keep_in_force(until)
 
     async def keep_time(self) -> None:
         """Ticks while a hook is at work or a panel is on screen, and rests otherwise."""
@@ -229,33 +211,49 @@ class Manager:
             for sitter in sitters:
                 sitter.sample(now)
                 self.learning.measure(sitter)
-            every = self.senses.keep_reading(self._reading_interval(), TICK / 2)
+            self.senses.collect_frames()
             view = self._observer.look()
-            self.decide(view=view)
-            if self._watchers or now // 10**9 != shown_at // 10**9:  # for the journal
+            every = self._direct_senses(view)
+            self.decide(view)
+            # The journal wants the status once a second.
+            if now - shown_at >= (TICK * 0.9 if self._watchers else 0.95) * SECOND:
                 self._show(self.status(view))
                 shown_at = now
             self._stirred.clear()
-            if every <= SENSE_EVERY or not all(sitter.dormant for sitter in sitters):
+            if self._gates.pacing.alert:
+                await asyncio.sleep(Slack.SAMPLE_EVERY / SECOND)
+            elif every <= SENSE_EVERY or any(holder.at_work for holder in self._holders):
                 await asyncio.sleep(TICK)
             else:
                 await self._rest(every)
 
-    def _reading_interval(self) -> float:
-        preferences = self.store.preferences
+    def _direct_senses(self, view: View) -> float:
+        """Runs only the sensors that somebody needs. Returns the time between load readings."""
+        preferences, snapshot = self.store.preferences, view.snapshot
+        shown = any(watcher.detail for watcher in self._watchers)
+        contest = needs.could_hold(snapshot, preferences)
+        drawing = (
+            time.monotonic_ns() - self._observer.hooked_frames(snapshot.owner).last_at < SECOND
+        )
+        on_processor = any(use.app == snapshot.owner for use in snapshot.uses)
+        self.senses.watch_frames(not drawing and (shown or (contest and on_processor)))
+        self.senses.trace_waits(view, preferences, contest)
+
+        moving = any(sitter.active and sitter.guest.movable for sitter in self._gates.sitters)
         if self.memory.contested:
-            return SENSE_EVERY / 2
-        working = any(sitter.active for sitter in self._observer.sitters) or self.freezing.at_work
-        if working or any(watcher.detail for watcher in self._watchers):
-            return SENSE_EVERY
-        limited = any(app.limit < 100 for app in preferences.apps.values())
-        return LOOK_FOR_LIMITED if limited and not preferences.paused else math.inf
+            every = SENSE_EVERY / 2
+        elif contest or shown or moving or needs.has_limited(snapshot, preferences):
+            every = SENSE_EVERY
+        else:
+            limited = any(app.limit < 100 for app in preferences.apps.values())
+            every = LOOK_FOR_LIMITED if limited and not preferences.paused else math.inf
+        return self.senses.keep_reading(every, TICK / 2)
 
     async def _rest(self, seconds: float) -> None:
         """Or until something happens. Idle hooks' orders are kept in force meanwhile."""
         sitters, end = self._observer.sitters, time.monotonic() + seconds
         while not self._stirred.is_set() and not any(sitter.has_stirred() for sitter in sitters):
-            self._keep_in_force()
+            self._gates.keep_in_force(self.store.preferences, time.monotonic_ns())
             if (left := min(end - time.monotonic(), QUIET_TICK if sitters else 3600)) <= 0:
                 return
             with contextlib.suppress(TimeoutError):

@@ -4,10 +4,11 @@ import contextlib
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
 
-from pacue_gui.manager.observer import Presence
-from pacue_gui.policy.model import Preferences, Snapshot
+from pacue_gui.manager.holders import Outcome
+from pacue_gui.manager.observer import Presence, View
+from pacue_gui.policy.model import Preferences
+from pacue_gui.policy.states import State
 from pacue_gui.sensors.processes import Obstacle
 
 _HELPER = (sys.executable, "-P", "-m", "pacue_gui.freezer")
@@ -51,14 +52,19 @@ class Freezing:
     def at_work(self) -> bool:
         return bool(self._leaving) or any(not helper.failure for helper in self._helpers.values())
 
-    def outcomes(self) -> dict[int, str]:
-        return self._refused | {pid: helper.failure for pid, helper in self._helpers.items()}
+    def outcome(self, presence: Presence, view: View, preferences: Preferences) -> Outcome:
+        helper = self._helpers.get(presence.pid)
+        if failure := helper.failure if helper else self._refused.get(presence.pid):
+            return Outcome(note=f"Its limit is not kept. {failure}")
+        if not helper:
+            return Outcome()
+        why = "No hook sees its work, so it is frozen and thawed in short cycles."
+        return Outcome(State(f"limited to {preferences.of(presence.use.app).limit:g}%", why))
 
-    def apply(
-        self, presences: Sequence[Presence], snapshot: Snapshot, preferences: Preferences
-    ) -> None:
-        """A helper lets its process run free unless this is called again soon."""
+    def apply(self, view: View, preferences: Preferences, now: int) -> None:
+        presences, snapshot = view.presences, view.snapshot
         hooked = {presence.pid for presence in presences if presence.sitter}
+        hooked -= {p.pid for p in presences if not p.sitter and p.use.active}
         limits, self._refused = {}, {}
         for presence in () if preferences.paused else presences:
             app, program = preferences.of(presence.use.app), presence.program

@@ -31,7 +31,7 @@ class _StrangeError(Exception):
 
 @dataclass(frozen=True)
 class Service:
-    """Another account's. Its hooks get its name, whatever they say, and a board each."""
+    """Another account's. Its hooks get its name, whatever they say, and claims of their own."""
 
     name: str
     group: int
@@ -115,7 +115,8 @@ async def _seat(
         return
     try:
         welcome = layout.Welcome(version=layout.VERSION, seat=sitter.seat)
-        socket.send_fds(link, [bytes(welcome)], sitter.board.descriptors)
+        socket.send_fds(link, [bytes(welcome)], sitter.board.descriptors(sitter.own))
+        sitter.welcomed = True
         await asyncio.get_running_loop().sock_recv(link, 1)  # a hook says no more, until it ends
     finally:
         manager.leave(sitter)

@@ -247,9 +247,8 @@ class Moves:
             await self._go(app.name, app.device, f"{front} was less smooth while it was away")
 
     def _frames(self, name: str | None, seconds: float) -> Sequence[float]:
-        sitter = self._observer.drawing(name)
         frames, total = [], 0.0
-        for frame in reversed(sitter.frames) if sitter else ():
+        for frame in reversed(self._observer.hooked_frames(name).milliseconds()):
             if (total := total + frame) > 1000 * seconds:
                 break
             frames.append(frame)

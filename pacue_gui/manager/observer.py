@@ -3,15 +3,20 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from pacue_gui.manager.frames import Frames
 from pacue_gui.manager.seats import Guest, Sitter
-from pacue_gui.policy.model import Pool, Snapshot, Use
+from pacue_gui.policy.model import Card, Pool, Snapshot, Use
+from pacue_gui.policy.tiers import levels_of
 from pacue_gui.sensors import processes
 from pacue_gui.sensors.devices import CPU
 from pacue_gui.sensors.focus.base import Focus
 from pacue_gui.sensors.load.base import Reading
+from pacue_gui.settings.store import Store
 
 ACTIVE_LOAD = 0.02
+MISSED_LOAD = 0.3  # a hook that reports this much less than the sensor is missing work
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,26 @@ class Presence:
     program: processes.Program | None
     sitter: Sitter | None = None
     reading: Reading | None = None
+    frames: Frames | None = None
+
+
+class View(NamedTuple):
+    presences: Sequence[Presence]
+    snapshot: Snapshot
+    levels: Mapping[str, int]
 
 
 class Observer:
-    def __init__(self) -> None:
-        self.sitters: list[Sitter] = []
+    def __init__(self, sitters: Sequence[Sitter], store: Store) -> None:
+        self.sitters, self._store = sitters, store
+        self.window_frames = Frames()
+        """Of the focused window, as the desktop sees them."""
+        self.awaited: frozenset[int] = frozenset()
+        self.immersive: frozenset[int] = frozenset()
+        self.cards: Mapping[str, Card] = {}
         self.guests: dict[int, Guest] = {}
+        self.unseated: set[int] = set()
+        """Processes whose hook found every seat taken."""
         self.focus = Focus()
         self.user_active = True
         self.screen_saver = self.locker = self.on_battery = False
@@ -39,6 +58,8 @@ class Observer:
         self._owners: dict[int, int | None] = {}
 
     def focus_on(self, focus: Focus) -> None:
+        if focus.pid != self.focus.pid:
+            self.window_frames, self.awaited = Frames(), frozenset()
         self.focus = focus
         self._owners.clear()
         self._programs.pop(focus.pid or 0, None)
@@ -46,6 +67,9 @@ class Observer:
     def take_readings(self, readings: Sequence[Reading], pools: Mapping[str, Pool]) -> None:
         self._readings.append(readings)
         self._pools = pools
+        loads = {(reading.pid, reading.processor): reading.load for reading in readings}
+        for sitter in self.sitters:
+            sitter.compare(loads.get((sitter.guest.pid, sitter.device.processor), 0))
         self._programs = {
             pid: program for pid, program in self._programs.items() if pid in self.guests
         }  # any other can exec
@@ -64,9 +88,10 @@ class Observer:
     def forget_the_dead(self) -> None:
         alive = processes.running()
         self.guests = {pid: guest for pid, guest in self.guests.items() if pid in alive}
+        self.unseated &= alive
         self._owners = {pid: owner for pid, owner in self._owners.items() if pid in alive}
 
-    def look(self) -> tuple[list[Presence], Snapshot]:
+    def look(self) -> View:
         presences = [*self._hooked(), *self._unhooked()]
         locked = self.screen_saver or self.locker
         front = None if locked else self.focus.pid
@@ -80,15 +105,24 @@ class Observer:
             user_active=self.user_active and not locked,
             locked=locked,
             playing=self._playing(presences),
+            awaited=frozenset(p.use.app for p in presences if front and p.pid in self.awaited)
+            - jobs,
+            immersive=frozenset(p.use.app for p in presences if p.pid in self.immersive),
+            refresh_hz=self.focus.refresh_hz,
+            cards=self.cards,
             pools=self._pools,
             on_battery=self.on_battery,
         )
-        return presences, snapshot
+        return View(presences, snapshot, levels_of(snapshot, self._store.preferences))
 
-    def drawing(self, name: str | None) -> Sitter | None:
-        """The application's seat that last showed a frame."""
-        framed = (s for s in self.sitters if s.guest.app == name and s.frames)
-        return max(framed, key=lambda sitter: sitter.framed_at, default=None)
+    def hooked_frames(self, name: str | None) -> Frames:
+        """Of the application's seat that last showed one."""
+        framed = (sitter.frames for sitter in self.sitters if sitter.guest.app == name)
+        return max(framed, key=lambda frames: frames.last_at, default=Frames())
+
+    def frames_of(self, name: str | None) -> Frames:
+        shown = self.window_frames if name == self._name(self.focus.pid or 0) else Frames()
+        return max(self.hooked_frames(name), shown, key=lambda frames: frames.last_at)
 
     def _name(self, pid: int) -> str | None:
         if guest := self.guests.get(pid):
@@ -117,33 +151,40 @@ class Observer:
         for sitter in self.sitters:
             guest, processor = sitter.guest, sitter.device.processor
             reading = readings.pop((guest.pid, processor), None)
-            memory = (reading and reading.memory) or 0
-            doing = sitter.active, sitter.usage, sitter.draws
-            use = Use(guest.app, processor, sitter.key, *doing, memory)
-            yield Presence(use, guest.pid, self._program(guest.pid), sitter, reading)
+            use = sitter.use((reading and reading.memory) or 0)
+            program = self._program(guest.pid)
+            yield Presence(use, guest.pid, program, sitter, reading, sitter.frames)
 
     def _unhooked(self) -> Iterator[Presence]:
-        # Load from a process whose hook has long seen nothing comes through another API.
-        seated = {(s.guest.pid, s.device.processor) for s in self.sitters if not s.dormant}
+        reported: dict[tuple[int, str], float] = {}
+        for sitter in (sitter for sitter in self.sitters if not sitter.dormant):
+            key = sitter.guest.pid, sitter.device.processor
+            reported[key] = reported.get(key, 0) + sitter.usage
         counted = {(s.guest.pid, s.device.processor) for s in self.sitters}
         # The recent peak, so that a lull between frames does not let the background back in.
-        peaks: dict[tuple[int, str], float] = {}
+        loads: dict[tuple[int, str], list[float]] = {}
         for reading in (reading for readings in self._readings for reading in readings):
-            key = reading.pid, reading.processor
-            peaks[key] = max(peaks.get(key, 0), reading.load)
+            loads.setdefault((reading.pid, reading.processor), []).append(reading.load)
+        owner = self._name(self.focus.pid) if self.focus.pid else None
         for reading in self._readings[-1]:
             key = reading.pid, reading.processor
             # A hook would know if its process used a software driver, and did not just load it.
-            if key in seated or (reading.processor == CPU and reading.pid in self.guests):
+            if (
+                reading.processor == CPU
+                and reading.pid in self.guests
+                and reading.pid not in self.unseated
+            ):
+                continue
+            # Load that a hook has not seen comes through another API, or past its entry points.
+            lasting = min(loads[key]) if len(loads[key]) == len(self._readings) else 0
+            if key in reported and lasting < reported[key] + MISSED_LOAD:
                 continue
             if name := self._name(reading.pid):
-                use = Use(
-                    name,
-                    reading.processor,
-                    None,
-                    peaks[key] >= ACTIVE_LOAD,
-                    peaks[key],
-                    reading.pid in self.focus.windowed,
-                    0 if key in counted else reading.memory or 0,
-                )
-                yield Presence(use, reading.pid, self._program(reading.pid), None, reading)
+                load = max(loads[key]) - reported.get(key, 0)
+                # The window in front may be getting almost nothing.
+                active = load >= ACTIVE_LOAD or (load > 0 and name == owner)
+                draws = reading.pid in self.focus.windowed or name == owner
+                memory = 0 if key in counted else reading.memory or 0
+                use = Use(name, reading.processor, None, active, load, draws, memory)
+                frames = self.window_frames if name == owner else None
+                yield Presence(use, reading.pid, self._program(reading.pid), None, reading, frames)

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from functools import reduce
 
 from pacue_gui.history import History
-from pacue_gui.layout import Whole
+from pacue_gui.manager.holders import Holder
 from pacue_gui.manager.learning import Learning
 from pacue_gui.manager.moves import Itinerary, Moves
-from pacue_gui.manager.observer import Presence
+from pacue_gui.manager.observer import Presence, View
 from pacue_gui.manager.seats import Sitter, Totals
 from pacue_gui.policy.assign import is_managed
-from pacue_gui.policy.model import Pool, Preferences, Snapshot, Tier
+from pacue_gui.policy.model import Pool, Preferences, Tier
 from pacue_gui.policy.placement import counterpart
-from pacue_gui.policy.states import State, state_of
-from pacue_gui.policy.tiers import levels_of, tier_at
+from pacue_gui.policy.states import free_state
+from pacue_gui.policy.tiers import tier_at
 from pacue_gui.protocol import AppStatus, Device, ProcessorStatus
 from pacue_gui.sensors.devices import CPU, Catalogue
 from pacue_gui.sensors.processes import Obstacle
@@ -30,16 +30,6 @@ _WAYS_IN: Mapping[Obstacle | None, str] = {
     Obstacle.CONTAINER: "It is in a container. Put `pacue run --` before the command that runs it.",
     Obstacle.ACCOUNT: "It belongs to another user.",
 }
-_WHY_WHOLE: Mapping[int, str] = {
-    Whole.NO_SOURCE: "their source is not known",
-    Whole.INCLUDES: "their source includes other files",
-    Whole.UNPROVEN: "slicing might change their results",
-    Whole.FEW_GROUPS: "they have too few work-groups",
-    Whole.DRIVER_PICKS_GROUPS: "they leave the work-group size to the driver",
-    Whole.NO_SEAM: "they have no seam to cut at",
-    Whole.NOT_UNDERSTOOD: "they use commands that PACUE does not cut",
-    Whole.UNCHECKED: "`pacue check` has not passed this card and driver",
-}
 
 
 @dataclass(frozen=True)
@@ -47,15 +37,14 @@ class Records:
     retired: Mapping[str, Totals]
     """The work of processes that have ended."""
     history: History
-    freezing: Mapping[int, str]
-    """By pid: nothing if it is being slowed, or else why it cannot be."""
+    holders: Sequence[Holder]
     moves: Moves
     learning: Learning
 
 
 def describe_apps(
     presences: Sequence[Presence],
-    snapshot: Snapshot,
+    view: View,
     preferences: Preferences,
     devices: Sequence[Device],
     records: Records,
@@ -64,29 +53,28 @@ def describe_apps(
     by_app = defaultdict(list)
     for presence in presences:
         by_app[presence.use.app].append(presence)
-    levels = levels_of(snapshot, preferences)
+    levels = view.levels
     apps = []
     for name, parts in by_app.items():
         main = max(parts, key=_prominence)
         sitters = [part.sitter for part in parts if part.sitter]
         retired = records.retired.get(name, Totals())
         totals = reduce(Totals.plus, map(Sitter.totals, sitters), retired)
-        held = not preferences.paused and any(sitter.held for sitter in sitters)
         tier, rank = tier_at(levels[name]), preferences.rank_of(name)
-        state, chosen = (
-            state_of(main.use, held, levels, snapshot, preferences),
-            preferences.of(name),
-        )
+        outcomes = [
+            holder.outcome(part, view, preferences)
+            for part in sorted(parts, key=_prominence, reverse=True)
+            for holder in records.holders
+        ]
+        held = next((outcome.state for outcome in outcomes if outcome.state), None)
+        state = held or free_state(main.use, levels[name], view.snapshot, preferences)
+        chosen = preferences.of(name)
         assigned = (main.sitter and main.sitter.guest.wish) or preferences.device_of(name)
         itinerary = records.moves.itineraries.get(name) or Itinerary()
         moved = itinerary.device if main.sitter and main.sitter.vacant else None  # as it ends
         wished = None if itinerary.count else _wished(main, assigned, devices)
         note = _note(main, parts, wished, preferences) if tier != Tier.PROTECTED else ""
-        if (failure := records.freezing.get(main.pid)) == "":
-            why = "It has no hook, so it is frozen and thawed in short cycles."
-            state, held = State(f"limited to {chosen.limit:g}%", why), True
-        elif failure:
-            note = f"Its limit is not kept. {failure} {note}"
+        notes = dict.fromkeys(filter(None, [*(outcome.note for outcome in outcomes), note]))
         app = AppStatus(
             name=name,
             entry=main.program.entry if main.program else "",
@@ -99,8 +87,8 @@ def describe_apps(
             rank=None if rank is None else rank + 1,
             state=state.words,
             why=state.why,
-            held=held,
-            note=note,
+            held=held is not None,
+            note=" ".join(notes),
             usage=round(min(1, sum(map(_usage, parts))), 3),
             memory=_memory(parts),
             launches=totals.launches,
@@ -110,6 +98,7 @@ def describe_apps(
             moves=itinerary.count,
             limit=chosen.limit,
             fps=chosen.fps,
+            target=chosen.target,
             protect=chosen.protect,
             link=chosen.link,
             peak_memory=max(records.history.peaks.get(name, {}).values(), default=None),
@@ -210,6 +199,4 @@ def _note(
         notes.append(f"Work by pid {', '.join(map(str, strays))} has no hook and is not managed.")
     if wished:
         notes.append(f"It will use {wished.id} from its next start, if its drivers offer that.")
-    if main.sitter.held and (why := _WHY_WHOLE.get(main.sitter.claims.whole)):
-        notes.append(f"Its kernels fit no gap and run whole, from the floor, because {why}.")
     return " ".join(notes)

@@ -9,13 +9,45 @@ from typing import NamedTuple
 
 from pacue_gui import layout
 from pacue_gui.errors import PacueError
-from pacue_gui.manager.board import Board
+from pacue_gui.manager.board import Board, Claims
+from pacue_gui.manager.frames import Frames
+from pacue_gui.policy.model import Assignment, Use
+from pacue_gui.policy.rhythm import Frame
+from pacue_gui.policy.tuning import SECOND
 from pacue_gui.protocol import Device
 
-_SECOND = 10**9
-_KEPT_FRAMES = 240
-_ACTIVE_FOR = _SECOND // 2
-_DORMANT_AFTER = 4 * _SECOND  # longer than the load sensors remember
+_ACTIVE_FOR = SECOND // 2
+_DORMANT_AFTER = 4 * SECOND  # longer than the load sensors remember
+_HELD = 0.1  # of the time
+_YIELDING = layout.Reason.BUSY, layout.Reason.NO_GAP
+
+
+class Rates(NamedTuple):
+    """Fractions of the time."""
+
+    usage: float = 0
+    occupied: float = 0
+    """With work in flight, whoever else had some too."""
+    held: tuple[float, ...] = (0,) * len(layout.Reason)
+    """For each reason."""
+
+    @property
+    def yielded(self) -> float:
+        return sum(self.held[reason] for reason in _YIELDING)
+
+
+class _Counters(NamedTuple):
+    time: int
+    busy: int
+    occupied: int
+    held: list[int]
+
+    def since(self, earlier: "_Counters") -> Rates:
+        """A hook can write anything, so they are bounded."""
+        span = max(self.time - earlier.time, 1)
+        pairs = zip((*self[1:3], *self.held), (*earlier[1:3], *earlier.held), strict=True)
+        usage, occupied, *held = (min(max((a - b) / span, 0), 1) for a, b in pairs)
+        return Rates(usage, occupied, tuple(held))
 
 
 class Totals(NamedTuple):
@@ -60,20 +92,52 @@ class Sitter:
         self.device = device
         self.board = board
         self.seat = seat
-        self.key = -link.fileno() if guest.outsider else seat
-        self.claims = board.seat(seat)
+        self.own = Claims() if guest.outsider else board.claims
+        self.claims: layout.Seat = self.own.activity.seats[seat]
+        self.welcomed = False
         self.active = False
         self.dormant = False
-        self.usage = 0.0
-        self.held = False
-        self.frames: deque[float] = deque(maxlen=_KEPT_FRAMES)
-        self.framed_at = 0
+        self.usage = self.demand = 0.0
+        """Over the last second."""
+        self.sensed: float | None = None
+        """Its load by the sensor."""
+        self.filled = 1.0
+        """How much of the time that the hook counts the processor really gives it."""
+        self.recent = Rates()
+        """Over the last half."""
+        self.reason: layout.Reason | None = None
+        """Why it is held, if it is."""
+        self.frames = Frames()
         self.draws = False
         self.measured = Totals()
-        self._log = board.frame_log(seat)
-        self._logged = self._launches = 0
+        self._log = self.own.activity.logs[seat]
+        self._logged = self._launches = self._queued = 0
         self._link = link
-        self._history: deque[tuple[int, int, int]] = deque(maxlen=5)
+        self._history: deque[_Counters] = deque()
+
+    @property
+    def assignment(self) -> Assignment:
+        return self.board.assignments[self.seat]
+
+    @property
+    def can_be_held(self) -> bool:
+        """For others."""
+        return bool(self.assignment.app) and not self.assignment.exempt
+
+    @property
+    def held(self) -> bool:
+        return self.reason is not None
+
+    def use(self, memory: int = 0) -> Use:
+        doing = self.active, self.usage, self.draws, memory
+        return Use(
+            self.guest.app,
+            self.device.processor,
+            self.seat,
+            *doing,
+            self.guest.outsider,
+            self.demand,
+        )
 
     @property
     def vacant(self) -> bool:
@@ -83,32 +147,54 @@ class Sitter:
     def totals(self) -> Totals:
         claims = self.claims
         return Totals(
-            claims.launches, claims.slices, max(claims.busy_ns, 0), max(claims.held_ns, 0)
+            claims.launches, claims.slices, max(claims.busy_ns, 0), max(sum(claims.held_ns), 0)
         )
 
     def sample(self, now: int) -> None:
-        """Rates over the last few samples. A hook can write anything, so they are bounded."""
-        claims = self.claims
+        claims, history = self.claims, self._history
         since = claims.running_since
-        busy = claims.busy_ns + (now - since if 0 < since < now else 0)
-        self._history.append((now, busy, claims.held_ns))
-        then, busy_then, held_then = self._history[0]
-        span = max(now - then, 1)
-        self.usage = min(max((busy - busy_then) / span, 0), 1)
-        self.held = (claims.held_ns - held_then) / span > 0.1
+        running = now - since if 0 < since < now else 0
+        latest = _Counters(
+            now, claims.busy_ns + running, claims.occupied_ns + running, claims.held_ns[:]
+        )
+        history.append(latest)
+        while len(history) > 2 and now - history[1].time >= SECOND:
+            history.popleft()
+        rates = Rates() if self.vacant else latest.since(history[0])
+        earlier = (one for one in reversed(history) if now - one.time >= 0.45 * SECOND)
+        self.recent = latest.since(next(earlier, history[0]))
+        self.usage = rates.usage
+        mostly = layout.Reason(rates.held.index(max(rates.held)))
+        self.reason = mostly if sum(rates.held) > _HELD else None
+        self.demand = max(self.demand if self.held else 0, self.usage)
         last_sign = max(claims.busy_until, claims.waiting_until)
-        self.active = self.held or -_SECOND < now - last_sign < _ACTIVE_FOR
-        if self.vacant:
-            self.usage, self.held, self.active = 0, False, False
+        self.active = self.held or (-SECOND < now - last_sign < _ACTIVE_FOR and not self.vacant)
         self.dormant = not self.active and now - last_sign > _DORMANT_AFTER
         self._launches = claims.launches
-        count = self._log.count
-        for number in range(max(self._logged, count - layout.LOGGED_FRAMES), count):
-            time = self._log.times[number % layout.LOGGED_FRAMES]
-            self.frames.append(time * layout.FRAME_UNIT_NS / 1e6)
-            self.framed_at = now
+        self._read_frames(now)
+        presents = self.device.api in ("vulkan", "opengl") and bool(claims.presents)
+        self.draws = presents and now - self.frames.last_at < SECOND
+
+    def compare(self, load: float) -> None:
+        """What the hook counts includes others' turns, and on a software device idle cores."""
+        self.sensed = load or None
+        known = load > 0 and self.usage > 0
+        self.filled = min(max(load / self.usage, 0.5), 1) if known else 1
+
+    def _read_frames(self, now: int) -> None:
+        count, frames = self._log.count, []
+        end = min(max(self.claims.framed_at, now - SECOND), now)
+        for number in reversed(range(max(self._logged, count - layout.LOGGED_FRAMES), count)):
+            interval = self._log.times[number % layout.LOGGED_FRAMES] * layout.FRAME_UNIT_NS
+            frames.append(Frame(end, interval))
+            end -= interval
+        self.frames.extend(reversed(frames))
         self._logged = count
-        self.draws = self.device.api in ("vulkan", "opengl") and now - self.framed_at < _SECOND
+
+    def take_queued(self) -> int:
+        """How many frames waited behind the one before, since the last call."""
+        before, self._queued = self._queued, self.claims.queued_frames
+        return min(max(self._queued - before, 0), layout.LOGGED_FRAMES)
 
     def has_stirred(self) -> bool:
         """Since the last sample."""
@@ -124,5 +210,6 @@ class Sitter:
 
     def nudge(self) -> None:
         """Makes the hook look at the board, and renew its claims."""
-        with contextlib.suppress(OSError):  # a stopped process reads nothing
-            self._link.send(b"!")
+        if self.welcomed:  # it must hear nothing before that
+            with contextlib.suppress(OSError):  # a stopped process reads nothing
+                self._link.send(b"!")

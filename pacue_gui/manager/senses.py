@@ -8,14 +8,22 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from pacue_gui.manager.observer import Observer
-from pacue_gui.sensors import load, lock, playback, power
+from msgspec.structs import replace
+
+from pacue_gui.manager.observer import Observer, View
+from pacue_gui.policy.model import Preferences
+from pacue_gui.sensors import headset, load, lock, playback, power
 from pacue_gui.sensors.devices import Catalogue
 from pacue_gui.sensors.focus import FocusSensor
 from pacue_gui.sensors.focus.base import Focus
 from pacue_gui.sensors.follow import follow
+from pacue_gui.sensors.frames import FrameSensor
+from pacue_gui.sensors.waits import Waits
 
 SENSE_EVERY = 1.0
+SECOND_READING = 0.25  # load is a difference, so the first reading says nothing
+TRACE_EVERY = 0.5
+TRACING_SHARE = 0.01  # of a core, on a machine with very many processes
 USER_IDLE_AFTER = 5.0
 BETWEEN_WINDOWS = 0.2  # window managers report "no window" on the way from one to another
 _State = TypeVar("_State")
@@ -33,11 +41,14 @@ class Senses:
         self._changed, self._is_panel = changed, is_panel
         self._loop = asyncio.get_running_loop()
         self._load, self._lockers, self._focus = load.all_sensors(), lock.Lockers(), FocusSensor()
+        self._frames, self._waits = FrameSensor(), Waits()
+        self._tracing: asyncio.Task[None] | None = None
+        self._trace_at = 0.0
         self._busy = asyncio.Lock()
         self._reading: asyncio.Task[None] | None = None
         self._read_at = self._asked_at = -SENSE_EVERY * 10
         self._newly_focused: list[int] = []
-        self._focused_before: int | None = None
+        self._focused_before = Focus()
         self._unfocus: asyncio.TimerHandle | None = None
 
         self._follow(self._focus.changes, self._on_focus, Focus())
@@ -74,24 +85,71 @@ class Senses:
         if focus.pid is None:
             self._unfocus = self._loop.call_later(BETWEEN_WINDOWS, self._focus_on, focus)
         elif self._is_panel(focus.pid):
-            self._focus_on(Focus(self._observer.focus.pid, focus.windowed))
+            self._focus_on(replace(self._observer.focus, windowed=focus.windowed))
         else:
             self._focus_on(focus)
 
     def disregard(self, pid: int) -> None:
         """A panel can have the focus before it has said what it is."""
         if (focus := self._observer.focus).pid == pid:
-            self._focus_on(Focus(self._focused_before, focus.windowed))
+            self._focus_on(replace(self._focused_before, windowed=focus.windowed))
 
     def _focus_on(self, focus: Focus) -> None:
         if focus.pid != self._observer.focus.pid:
-            self._focused_before = self._observer.focus.pid
-            if focus.pid and self._has_card():  # to see whether it will fit
-                self._asked_at = time.monotonic()
-                self._read_at = min(self._read_at, self._asked_at - SENSE_EVERY)
+            self._focused_before = self._observer.focus
+            self._frames.watch(None, None)
+            self._trace_at = 0
+            if focus.pid:
+                self.look_at_memory()
         self._observer.focus_on(focus)
         self._newly_focused = [focus.pid] if focus.pid else []
         self._changed()
+
+    def look_at_memory(self) -> None:
+        """For a few seconds, to see whether a newcomer will fit."""
+        if self._has_card():
+            self._asked_at = time.monotonic()
+            self._read_at = min(self._read_at, self._asked_at - SENSE_EVERY)
+
+    def watch_frames(self, wanted: bool) -> None:
+        self._frames.watch(self.desktop, self._observer.focus if wanted else None)
+
+    def collect_frames(self) -> None:
+        self._observer.window_frames.extend(self._frames.take())
+
+    def trace_waits(self, view: View, preferences: Preferences, wanted: bool) -> None:
+        """Finds out, now and then, who is answering the focused application."""
+        if not wanted:
+            self._observer.awaited = frozenset()
+        elif time.monotonic() >= self._trace_at and (not self._tracing or self._tracing.done()):
+            self._tracing = asyncio.create_task(self._trace(view, preferences))
+
+    async def _trace(self, view: View, preferences: Preferences) -> None:
+        observer, focus = self._observer, self._observer.focus
+        desktop = {p.pid for p in view.presences if preferences.of(p.use.app).compositor}
+        at_work = {p.pid for p in view.presences if p.use.active} - desktop
+        jobs = {p.pid for p in view.presences if not p.use.draws} & at_work
+        # Being awaited changes something only for a job that has a rival.
+        contested = (
+            focus.pid and jobs and len({p.use.app for p in view.presences if p.use.active}) > 1
+        )
+        in_headset = any(presence.use.app in headset.COMPOSITORS for presence in view.presences)
+
+        def trace() -> tuple[frozenset[int], frozenset[int], float]:
+            began = time.thread_time()
+            awaited = self._waits.awaited(focus, jobs, desktop) if contested else frozenset()
+            return (
+                awaited,
+                headset.clients(at_work if in_headset else ()),
+                time.thread_time() - began,
+            )
+
+        awaited, observer.immersive, took = await asyncio.to_thread(trace)
+        if focus.pid == observer.focus.pid:
+            self._trace_at = time.monotonic() + max(TRACE_EVERY - 0.1, took / TRACING_SHARE)
+            if awaited != observer.awaited:
+                observer.awaited = awaited
+                self._changed()
 
     def _has_card(self) -> bool:
         """One with memory of its own."""
@@ -133,7 +191,8 @@ class Senses:
                     power.on_battery(),
                 )
             )
-            self._read_at = time.monotonic()
+            first = now - self._read_at > 10 * SENSE_EVERY
+            self._read_at = time.monotonic() - (SENSE_EVERY - SECOND_READING) * first
             self._observer.user_active = idle < USER_IDLE_AFTER
             self._observer.locker = locker
             pools = load.pools_of(self._load, readings, self._catalogue.devices)

@@ -15,6 +15,7 @@ class AppPreferences:
     share: float = 1
     limit: float = 100
     fps: float = 0
+    target: float = 0
     protect: bool = False
     background: bool = False
     hook: bool | None = None
@@ -74,16 +75,16 @@ class Use:
     app: str
     processor: str
     seat: int | None = None
-    """Unique on the processor. Another account's hook has a board to itself, and one below 0."""
+    """Unique on the processor."""
     active: bool = False
     load: float = 0
     draws: bool = False
     memory: int = 0
     """A process with several seats has it on the first."""
-
-    @property
-    def apart(self) -> bool:
-        return self.seat is not None and self.seat < 0
+    apart: bool = False
+    """Another account's hook, whose claims the others do not read."""
+    demand: float = 0
+    """Its load when it was last free."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,12 @@ class Snapshot:
     on_battery: bool = False
     jobs: frozenset[str] = frozenset()
     """Applications that a batch runs. They inherit no focus."""
+    awaited: frozenset[str] = frozenset()
+    """Applications that are answering the owner or one of its heirs."""
+    immersive: frozenset[str] = frozenset()
+    """Applications that draw for a headset."""
+    refresh_hz: float = 0
+    """Of the display, if that is known."""
     cards: Mapping[str, Card] = field(default_factory=dict)
     """By processor. One that has not been checked is left out."""
 
@@ -140,6 +147,19 @@ class Assignment:
     weight: float = 0
     limit: float = 0
     floor: float = 0
-    cycle_ns: int = 0
-    open_ns: int = 0
     frame_ns: int = 0
+    cycle_ns: int = 0
+    phase_ns: int = 0
+    open_ns: int = 0
+    longest_ns: int = 0
+    unseen: float = 0
+    shift_from_ns: int = 0
+    shift_to_ns: int = 0
+    saves_floor: bool = False
+    apart: bool = False
+    open: bool = False
+    overrun_ns: int = 0
+    gap_ns: int = 0
+    spare_ns: int = 0
+    room_for: str = ""
+    """The application behind the cycle. The gate is not told that."""

@@ -8,11 +8,13 @@ UNSEEN_LEVEL = Tier.UNSEEN * _LEVELS_PER_TIER
 
 def tier_of(name: str, snapshot: Snapshot, preferences: Preferences) -> Tier:
     app = preferences.of(name)
-    if app.protect or app.compositor or (name in snapshot.playing and not app.background):
+    watched = name in snapshot.playing or name in snapshot.immersive
+    if app.protect or app.compositor or (watched and not app.background):
         return Tier.PROTECTED
     if preferences.boost and has_focus(name, snapshot, preferences):
         owner = snapshot.owner or ""
         with_owner = owner in (name, app.link) or preferences.of(owner).link == name
+        with_owner = with_owner or name in snapshot.awaited
         return Tier.FOREGROUND if with_owner else Tier.INHERITED
     return Tier.RANKED if name in preferences.rank else Tier.REST
 
@@ -29,6 +31,7 @@ def _inherits(name: str, snapshot: Snapshot, preferences: Preferences) -> bool:
         front.add(snapshot.owner)
     return (
         name in front
+        or name in snapshot.awaited
         or preferences.of(name).link in front
         or any(preferences.of(other).link == name for other in front)
     )

@@ -1,5 +1,6 @@
-"""The TCP sockets in this network namespace."""
+"""The TCP sockets of a network namespace."""
 
+import functools
 import ipaddress
 import re
 import struct
@@ -20,18 +21,25 @@ class Socket(NamedTuple):
     listening: bool
     open: bool
     uid: int
-    file: str
+    inode: int
+
+    @property
+    def file(self) -> str:
+        return f"socket:[{self.inode}]"
 
 
+@functools.lru_cache(maxsize=4096)
 def _address(text: str) -> Address:
     words, port = text.split(":")
     packed = (struct.pack("=I", int(word, 16)) for word in re.findall(".{8}", words))
-    host = str(ipaddress.ip_address(b"".join(packed)))
+    address = ipaddress.ip_address(b"".join(packed))
+    host = str(getattr(address, "ipv4_mapped", None) or address)
     return _LOOPBACK.get(host, host), int(port, 16)
 
 
-def all_sockets() -> Iterator[Socket]:
+def all_sockets(pid: int | str = "self") -> Iterator[Socket]:
+    """In the namespace of that process."""
     for table in ("tcp", "tcp6"):
-        for row in map(str.split, text_of(Path("/proc/self/net", table)).splitlines()[1:]):
+        for row in map(str.split, text_of(Path(f"/proc/{pid}/net", table)).splitlines()[1:]):
             ends, states = map(_address, row[1:3]), (row[3] == "0A", row[3] == "01")
-            yield Socket(next(ends), next(ends), *states, int(row[7]), f"socket:[{row[9]}]")
+            yield Socket(next(ends), next(ends), *states, int(row[7]), int(row[9]))

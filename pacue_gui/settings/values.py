@@ -59,6 +59,7 @@ APP: Mapping[str, Parser] = {
     "share": _number(0.01, 1000),
     "limit": _number(1, 100, "%"),
     "fps": _number(1, 1000),
+    "target": _number(1, 1000),
     "protect": _truth,
     "background": _truth,
     "hook": _truth,

@@ -37,7 +37,9 @@ class Details(Card):
         self.link_now, self.auto = QPushButton(), QPushButton("Let PACUE choose its d&evice")
         self.limit = QSpinBox(minimum=1, maximum=100, singleStep=5, suffix="%")
         self.fps = QSpinBox(maximum=1000, singleStep=10, suffix=" fps")
-        self.fps.setSpecialValueText("None")
+        self.target = QSpinBox(maximum=1000, singleStep=10, suffix=" fps")
+        for box in (self.fps, self.target):
+            box.setSpecialValueText("None")
         self.link = QComboBox()
         self.link.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -52,6 +54,7 @@ class Details(Card):
         form = QFormLayout()
         for label, control, tip in (
             ("L&imit", self.limit, "The most of its processor that it may use"),
+            ("Tar&get", self.target, "The rate that it needs in front. Other work gets the rest"),
             ("&Frame cap", self.fps, "Applies while it is not in front"),
             ("Lin&k to", self.link, "When either is in front, so is the other"),
         ):
@@ -80,7 +83,7 @@ class Details(Card):
         self.box.addWidget(scrolling(self._content))
         self.setFixedWidth(42 * self.fontMetrics().averageCharWidth())
 
-        for key, box, unset in (("limit", self.limit, 100), ("fps", self.fps, 0)):
+        for key, box, unset in self._numbers():
             box.setKeyboardTracking(False)
             box.valueChanged.connect(
                 lambda value, key=key, unset=unset: self._set(
@@ -94,6 +97,10 @@ class Details(Card):
         self.free.clicked.connect(lambda: self.app and self.requested.emit(Free(self.app.name)))
         self.auto_release.clicked.connect(lambda on: self._set("auto_release", str(on)))
         self.always.clicked.connect(self._switch_always)
+
+    def _numbers(self) -> list[tuple[str, QSpinBox, int]]:
+        """Each setting, its control, and the value that stands for none."""
+        return [("limit", self.limit, 100), ("target", self.target, 0), ("fps", self.fps, 0)]
 
     def _set(self, key: str, value: str) -> None:
         if self.app:
@@ -133,7 +140,7 @@ class Details(Card):
         for control in (self.free, self.auto_release):
             control.setVisible(app.can_free)
         # A control that is being edited is left alone until its setting really changes.
-        for box, key in ((self.limit, "limit"), (self.fps, "fps")):
+        for key, box, _ in self._numbers():
             if not before or getattr(before, key) != getattr(app, key):
                 box.blockSignals(True)
                 box.setValue(round(getattr(app, key)))

@@ -8,6 +8,7 @@ function report() {
     pid: active && active.pid > 0 ? active.pid : null,
     windowed: Array.from(windows, (window) => window.pid),
     x11_window: (active && active.windowId) || null,
+    refresh_hz: ((active && active.output && active.output.refreshRate) || 0) / 1000,
   };
   const name = "org.pacue.Focus";
   callDBus(name, "/org/pacue/Focus", name, "Changed", JSON.stringify(focus));

@@ -1,212 +1,231 @@
-"""A model of a GPU, in virtual time, under the real policy and the real arbiters.
+"""A desktop on a modelled GPU, in virtual time, under the manager's real policy and real arbiters.
 
-Unlike a CPU device it has launch latency and slow wake-ups. Contexts share it equally, as
-time-slicing makes them. One work-item takes a nanosecond.
+Unlike a CPU device the card has launch latency and slow wake-ups, and the sensors lag.
 """
 
 import ctypes
-import heapq
-import itertools
-import random
-from collections import deque
-from dataclasses import asdict, dataclass
+import enum
+import weakref
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
 
 from pacue_gui import layout
-from pacue_gui.policy.assign import assign
-from pacue_gui.policy.model import Snapshot, Use
+from pacue_gui.manager.gates import Gates
+from pacue_gui.manager.observer import Observer
+from pacue_gui.manager.seats import Guest
+from pacue_gui.policy import model
+from pacue_gui.policy.rhythm import Frame
+from pacue_gui.policy.tuning import MS, SECOND, US, Slack
+from pacue_gui.protocol import Device
+from pacue_gui.sensors.focus.base import Focus
+from pacue_gui.sensors.load.base import Reading
 
-US, MS, SECOND = 10**3, 10**6, 10**9
-LAUNCH_LATENCY, WAKE_LATENCY, HOST_TIME = 15 * US, 30 * US, 3 * US
 BEGINNING = 1000 * SECOND
-STAMPED = 2
+TICK = 250 * MS
 
 
-@dataclass
+class Api(enum.IntEnum):
+    """In the order of the hooks' Timing."""
+
+    OPENCL = 0
+    CUDA = 1
+    VULKAN = 2
+    OPENGL = 3
+
+
+class Pace(enum.IntEnum):
+    GRID = 0
+    """Frames are due at fixed times, and one that is missed is dropped."""
+    LIMITER = 1
+    """A frame is due one period after the last began."""
+    VSYNC = 2
+    """Three frames are in flight, and each runs from its vblank."""
+
+
+@dataclass(frozen=True)
+class Sharing:
+    turn: int
+    """0: side by side. Below 0: a kernel is finished first."""
+    switch_cost: int = 0
+    together_percent: int = 100
+    checked: bool = True
+
+    def as_checked(self):
+        turn = self.turn or (0 if self.together_percent > 100 else MS)
+        return model.Card(preempts=turn >= 0, turn_ns=abs(turn)) if self.checked else model.Card()
+
+
+EQUAL = Sharing(0)
+TURNS = Sharing(2 * MS, switch_cost=30 * US)
+SIDE_BY_SIDE = Sharing(0, together_percent=130)
+KERNEL_FIRST = Sharing(-1, switch_cost=5 * US)
+
+
+@dataclass(frozen=True)
 class Program:
     name: str
-    kernel: int
+    kernel: int | tuple[int, ...]
+    """Or all of those between two waits."""
     sliceable: bool = True
     launches: int = 1
-    """Between waits."""
     period: int = 0
     jitter: int = 0
+    pace: Pace = Pace.GRID
+    think: int = 0
+    """Time on the host before each frame."""
     begins: int = 0
-    freezes: int | None = None
-    latency: int = LAUNCH_LATENCY
+    freezes: int = layout.FOREVER
+    latency: int = 15 * US
     needs_all_launches: bool = False
     """Its first kernel waits for its last."""
-    presents: bool = False
-    """It does so after each frame, and its launches are timed by the card's timestamps."""
-    in_flight: int = 0
-    """If not 0, it blocks on vsync with this many frames submitted; each runs when due."""
+    api: Api = Api.OPENCL
+    window: bool = False
+    hooked: bool = True
+    service: bool = False
 
 
-@dataclass
-class _Work:
-    left: int
-    ticket: int
-    not_before: int
-    start: int = 0
-    ends_frame: bool = False
+def _array(values):
+    return (ctypes.c_int64 * len(values))(*map(int, values))
 
 
 class _Process:
-    def __init__(self, card, number, program):
-        self.card, self.program = card, program
-        self.handle = card.call("seat", *card.addresses, number, STAMPED if program.presents else 0)
-        self.queue = deque()
-        self.sleep = self.blocked = None
-        self.dammed = False
-        self.frames, self.used = [], 0
-        self.steps = self._run_on_vsync() if program.in_flight else self._run()
+    def __init__(self, card, pid, program):
+        self.program, self.pid, self._call = program, pid, card.call
+        self.habits = _array(
+            [
+                *(program.api, program.window, program.sliceable and not program.window),
+                *(program.period, program.jitter, BEGINNING + program.begins),
+                *(BEGINNING + program.freezes, program.latency, program.needs_all_launches),
+                *(3, program.think, program.pace, 100),
+            ]
+        )
+        sizes = program.kernel if isinstance(program.kernel, tuple) else [program.kernel]
+        # A frame's launches are told apart by their place, and others by their size.
+        sizes = list(sizes) * program.launches
+        kernels = _array(
+            [x for n, size in enumerate(sizes) for x in (n if program.window else size, size)]
+        )
+        board, self.sitter = [0] * 4, None
+        if program.hooked and card.gates:
+            api = program.api.name.lower()
+            device = Device(api, api, "gpu", api, api, "card")
+            guest = Guest(pid, program.name, "", program.service)
+            self.sitter = seat = card.gates.sit(guest, device, self)
+            seat.welcomed = True
+            parts = seat.board.orders, seat.own.activity, seat.board.claims.activity
+            board = [*map(ctypes.addressof, parts), seat.seat]
+        arrays = map(ctypes.addressof, (self.habits, kernels))
+        self.handle = card.call("start", card.world, *arrays, len(sizes), *board)
 
-    def call(self, name, *arguments):
-        self.card.call(name, self.handle, *arguments)
-        if (summoned := self.card.call("summons", self.handle)) < len(self.card.processes):
-            self.card.processes[summoned].ring()
+    def send(self, _):
+        self._call("nudge", self.handle)
 
-    def frozen(self):
-        return self.program.freezes is not None and self.card.elapsed >= self.program.freezes
+    def read(self, counter):
+        return self._call(counter, self.handle)
 
-    def ring(self):
-        if self.sleep:
-            self.card.at(self.card.now + WAKE_LATENCY, self.step, self.sleep)
+    def scale(self, percent):
+        self.habits[-1] = percent
 
-    def step(self, sleep=None):
-        if sleep == self.sleep and not self.frozen():
-            self.sleep = None
-            next(self.steps)
+    def freeze(self, since):
+        self.habits[6] = since
 
-    def can_run(self):
-        return self.queue and not self.dammed and self.queue[0].not_before <= self.card.now
+    @property
+    def frames(self):
+        """When each was due, and when it ended."""
+        size = 16 * self.read("frame_count")
+        data = ctypes.string_at(self.read("frames"), size) if size else b""
+        return np.frombuffer(data, np.int64).reshape(-1, 2) - BEGINNING
 
-    def ended(self, work):
-        now = self.card.now
-        if work.ends_frame:
-            self.frames.append((work.not_before - BEGINNING, self.card.elapsed))
-        if work.ticket and not self.frozen():
-            if self.program.presents:
-                self.call("report", work.ticket, now, work.start, now)
-            else:
-                self.call("complete", work.ticket, now, self.blocked is not None)
-            self.ring()
-        if self.blocked is not None and not self.queue:
-            self.card.at(self.card.now + WAKE_LATENCY, self.step)
 
-    def _run(self):
-        card, program = self.card, self.program
-        beat = card.now
-        if program.presents:
-            yield from self._present()  # as a hook does when a window is made
-        while True:
-            due = card.now
-            if program.period:
-                beat += program.period * max(1, -((beat - card.now) // program.period))
-                due = max(card.now, beat + card.chance.randint(-program.jitter, program.jitter))
-                yield card.at(due, self.step)
-            self.dammed = program.needs_all_launches
-            for _ in range(program.launches):
-                yield from self._launch()
-            self.dammed = False
-            if program.presents:
-                yield from self._present()
-            self.blocked = card.now
-            yield None if self.queue else card.at(card.now, self.step)
-            self.call("resume", card.now, card.now - self.blocked)
-            self.blocked = None
-            self.frames.append((due - BEGINNING, card.elapsed))
+class _Observer(Observer):
+    """Of processes that do not exist."""
 
-    def _run_on_vsync(self):
-        card, program = self.card, self.program
-        for vblank in itertools.count(card.now, program.period):
-            yield card.at(max(card.now, vblank + 200 * US), self.step)
-            due = vblank + (program.in_flight - 1) * program.period
-            card.at(due, lambda: None)
-            for _ in range(program.launches):
-                yield from self._launch(due)
-            self.queue[-1].ends_frame = True
-            yield from self._present()
-
-    def _present(self):
-        self.call("present", self.card.now)
-        while until := self.card.call("cap", self.handle, self.card.now):
-            yield self.card.at(until + WAKE_LATENCY, self.step)
-
-    def _launch(self, not_before=0):
-        card, size = self.card, self.program.kernel
-        granule = 20 * US if self.program.sliceable else size
-        self.call("arrive", card.now)
-        left, verdict = size, (ctypes.c_int64 * 3)()
-        while left:
-            self.call("ask", size, left, granule, card.now, ctypes.addressof(verdict))
-            items, ticket, until = verdict
-            if items:
-                left -= items
-                latency = 0 if self.queue else self.program.latency
-                self.queue.append(_Work(items + latency, ticket, not_before))
-                yield card.at(card.now + HOST_TIME, self.step)
-            else:
-                self.sleep = object()
-                yield card.at(until + WAKE_LATENCY, self.step, self.sleep)
+    def __init__(self, card, preferences):
+        super().__init__(card.gates.sitters, SimpleNamespace(preferences=preferences))
+        self._name = lambda pid: card.processes[pid - 1].program.name
+        self._program = self._owner = lambda _: None
+        self.forget_the_dead = lambda: None
 
 
 class Card:
-    def __init__(self, bridge, programs, preferences, seed=0, owner=None):
-        self.chance = random.Random(seed)
-        self.now = BEGINNING
-        self.manager_runs = True
-        self.orders, self.activity = layout.Orders(), layout.Activity()
-        self.addresses = ctypes.addressof(self.orders), ctypes.addressof(self.activity)
-        self._bridge, self._events, self._order = bridge, [], itertools.count()
-        self.processes = [_Process(self, n, program) for n, program in enumerate(programs)]
-        uses = tuple(Use(p.name, "card", n, active=True) for n, p in enumerate(programs))
-        for (_, seat), assignment in assign(Snapshot(uses, owner), preferences).items():
-            self.orders.seats[seat] = layout.Order(**asdict(assignment))
-        self.orders.seats_used = len(programs)
-        self._tick()
-        for process in self.processes:
-            self.at(self.now + process.program.begins, process.step)
-
-    @property
-    def elapsed(self):
-        return self.now - BEGINNING
+    def __init__(self, library, programs, preferences, seed=0, owner=None, sharing=EQUAL):
+        """With no preferences there is no PACUE."""
+        self.now, self.preferences, self.manager_runs, self.sees_frames = (
+            BEGINNING,
+            preferences,
+            True,
+            True,
+        )
+        self._library = library
+        kind = _array([sharing.turn, sharing.switch_cost, sharing.together_percent])
+        self.world = self.call("make", ctypes.addressof(kind), self.now, seed)
+        weakref.finalize(self, library.destroy, ctypes.c_int64(self.world))
+        self.gates = Gates() if preferences else None
+        self.processes = [_Process(self, n + 1, program) for n, program in enumerate(programs)]
+        self._tick_at = self._read_at = self.now
+        self._used, self._shown = [0] * len(programs), 0
+        if preferences:
+            self.observer = _Observer(self, preferences)
+            self.observer.cards = {"card": sharing.as_checked()}
+            pid = next((p.pid for p in self.processes if p.program.name == owner), None)
+            windowed = frozenset(p.pid for p in self.processes if p.program.window)
+            self.observer.focus_on(Focus(pid, windowed))
 
     def call(self, name, *arguments):
-        return getattr(self._bridge, name)(*map(ctypes.c_int64, arguments))
-
-    def at(self, time, action, *arguments):
-        heapq.heappush(self._events, (time, next(self._order), action, arguments))
+        return getattr(self._library, name)(*map(ctypes.c_int64, arguments))
 
     def _tick(self):
-        if self.manager_runs:
-            self.orders.valid_until = self.now + 750 * MS
-            for process in self.processes:
-                if not process.frozen():
-                    process.call("refresh", self.now)
-        self.at(self.now + 250 * MS, self._tick)
+        for sitter in self.gates.sitters:
+            sitter.sample(self.now)
+        if self.now - self._read_at >= SECOND:
+            used = [process.read("used") for process in self.processes]
+            loads = (np.array(used) - self._used) / (self.now - self._read_at)
+            readings = [Reading(n + 1, "card", float(load)) for n, load in enumerate(loads)]
+            self.observer.take_readings(readings, {})
+            self._used, self._read_at = used, self.now
+        if (
+            (pid := self.observer.focus.pid)
+            and not self.processes[pid - 1].sitter
+            and self.sees_frames
+        ):
+            front = self.processes[pid - 1]
+            ends = front.frames[-300:, 1] + BEGINNING
+            if period := front.program.period * (front.program.pace == Pace.VSYNC):
+                ends += (BEGINNING + front.program.begins - ends) % period  # shown at a vblank
+            ends = np.unique(ends[(self._shown <= ends) & (ends <= self.now)]).tolist()
+            self.observer.window_frames.extend(map(Frame, ends[1:], np.diff(ends).tolist()))
+            self._shown = max(ends, default=self._shown)
+        self.gates.apply(self.observer.look(), self.preferences, self.now)
 
-    def run(self, seconds):
-        """Gives the fraction of that time for which each program had the card."""
-        end, before = self.now + round(seconds * SECOND), [p.used for p in self.processes]
+    def run(self, seconds, counter="used"):
+        """Gives the fraction of that time for which each program had the card, or its progress."""
+        end, before = self.now + round(seconds * SECOND), [p.read(counter) for p in self.processes]
         while self.now < end:
-            running = [p for p in self.processes if p.can_run()]
-            ends = [self.now + p.queue[0].left * len(running) for p in running]
-            step = max(0, min(self._events[0][0], end, *ends) - self.now)
-            self.now += step
-            for process in running:
-                work = -(-step // len(running))
-                process.used += work
-                front = process.queue[0]
-                front.start = front.start or self.now - step
-                front.left -= work
-                if front.left <= 0:
-                    process.ended(process.queue.popleft())
-            while self._events[0][0] <= self.now:
-                _, _, action, arguments = heapq.heappop(self._events)
-                action(*arguments)
+            if self.now >= self._tick_at:
+                if self.gates and self.manager_runs:
+                    self._tick()
+                alert = self.gates and self.gates.pacing.alert
+                self._tick_at = self.now + (Slack.SAMPLE_EVERY if alert else TICK)
+            self.now = min(end, self._tick_at)
+            self.call("run_until", self.world, self.now)
+        after = (process.read(counter) for process in self.processes)
         return [
-            (p.used - was) / seconds / SECOND for p, was in zip(self.processes, before, strict=True)
+            (late - early) / seconds / SECOND for late, early in zip(after, before, strict=True)
         ]
 
     def frame_times(self, number, since):
-        return sorted(end - due for due, end in self.processes[number].frames if due >= since)
+        due, end = self.processes[number].frames.T
+        return sorted((end - due)[due >= since].tolist())
+
+    def on_time(self, number, since):
+        """Frames a second that ended within a period of when they were due."""
+        period = self.processes[number].program.period or layout.FOREVER
+        count = sum(time <= period for time in self.frame_times(number, since))
+        return count * SECOND / (self.now - BEGINNING - since)
+
+    def outcome(self, number):
+        view = self.observer.look()
+        presence = next(p for p in view.presences if p.pid == number + 1)
+        return self.gates.outcome(presence, view, self.preferences)

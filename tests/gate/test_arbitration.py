@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 
 from pacue_gui.policy.model import AppPreferences, Preferences
-from tests.gate.card import MS, SECOND, US, Card, Program
+from tests.gate.card import MS, SECOND, US, Api, Card, Pace, Program
 
+WINDOW = {"api": Api.VULKAN, "window": True}
 seeds = pytest.mark.parametrize("seed", range(12))
 
 
@@ -72,7 +73,7 @@ def test_gaps_are_filled_without_delaying_frames(bridge, seed, hz, least_idle_us
     chance = random.Random(seed)
     launches, period = chance.choice([1, 4]), SECOND // hz
     front = Program("front", period // 4 // launches, launches=launches, period=period)
-    front.jitter = chance.choice([0, period // 100])
+    front = replace(front, jitter=chance.choice([0, period // 100]))
     back = crowd(chance, [1, 2, 4], sizes=(1, 200), sliceable=True)
     card = Card(bridge, [front, *back], Preferences(), seed, owner="front")
     card.run(3)
@@ -84,14 +85,11 @@ def test_gaps_are_filled_without_delaying_frames(bridge, seed, hz, least_idle_us
 
 
 @seeds
-@pytest.mark.parametrize("in_flight", [0, 3])
-def test_gaps_between_presents_are_filled_even_with_frames_always_in_flight(
-    bridge, seed, in_flight
-):
+@pytest.mark.parametrize("pace", [Pace.GRID, Pace.VSYNC])
+def test_gaps_between_presents_are_filled_even_with_frames_always_in_flight(bridge, seed, pace):
     chance = random.Random(seed)
     launches, period = chance.choice([1, 4]), SECOND // chance.choice([60, 144])
-    front = Program("front", period // 4 // launches, False, launches, period, presents=True)
-    front.in_flight = in_flight
+    front = Program("front", period // 4 // launches, False, launches, period, pace=pace, **WINDOW)
     back = crowd(chance, [1, 2], sizes=(1, 200), sliceable=True)
     card = Card(bridge, [front, *back], Preferences(), seed, owner="front")
     card.run(3)
@@ -102,7 +100,7 @@ def test_gaps_between_presents_are_filled_even_with_frames_always_in_flight(
 
 @pytest.mark.parametrize("floor", [0, 5])
 def test_a_window_is_held_between_frames_and_for_at_most_100_ms(bridge, floor):
-    window = Program("window", 5 * MS, sliceable=False, launches=4, presents=True)
+    window = Program("window", 5 * MS, sliceable=False, launches=4, **WINDOW)
     card = Card(bridge, [window, Program("front", 2 * MS)], Preferences(floor=floor), owner="front")
     card.run(1)
     assert card.run(5)[0] < 0.2
@@ -112,7 +110,7 @@ def test_a_window_is_held_between_frames_and_for_at_most_100_ms(bridge, floor):
 @pytest.mark.parametrize(("owner", "frames"), [(None, 30), ("game", 493)])
 def test_a_frame_cap_is_exact_and_only_out_of_focus(bridge, owner, frames):
     preferences = Preferences(apps={"game": AppPreferences(fps=30)})
-    card = Card(bridge, [Program("game", 2 * MS, presents=True)], preferences, owner=owner)
+    card = Card(bridge, [Program("game", 2 * MS, **WINDOW)], preferences, owner=owner)
     card.run(5)
     assert len(card.processes[0].frames) / 5 == pytest.approx(frames, rel=0.02)
 
@@ -167,8 +165,8 @@ def test_nobody_is_slowed_without_contention(bridge):
     programs = [Program("app", 5 * MS, launches=1000), Program("idle", MS, begins=100 * SECOND)]
     card = Card(bridge, programs, Preferences(rank=("idle",)))
     assert card.run(4)[0] > 0.999
-    assert card.activity.seats[0].held_ns == 0
-    assert sum(work.left for work in card.processes[0].queue) < 30 * MS
+    assert card.processes[0].sitter.totals().held_ns == 0
+    assert card.processes[0].read("queued") < 260 * MS
 
 
 @pytest.mark.parametrize("rank", [(), ("frozen",)])
@@ -204,7 +202,8 @@ def test_garbage_on_the_board_is_soon_forgotten(bridge, seed):
     programs = [Program("a", 2 * MS), Program("b", 9 * MS), Program("top", MS, freezes=0)]
     card = Card(bridge, programs, Preferences(rank=("top",)), seed)
     card.run(1)
-    size = ctypes.sizeof(card.activity)
-    ctypes.memmove(card.addresses[1], chance.randbytes(size), size)
+    activity = card.processes[0].sitter.own.activity
+    size = ctypes.sizeof(activity)
+    ctypes.memmove(ctypes.addressof(activity), chance.randbytes(size), size)
     card.run(1)
     assert card.run(2)[:2] == pytest.approx([0.5, 0.5], abs=0.04)

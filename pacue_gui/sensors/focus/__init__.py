@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from pacue_gui.sensors import processes
 from pacue_gui.sensors.focus.base import Desktop, Focus
 from pacue_gui.sensors.focus.gnome import Gnome
@@ -26,7 +28,7 @@ def _verified(focus: Focus) -> Focus:
     if focus.x11_window or (focus.pid and not processes.is_own(focus.pid)):
         with contextlib.suppress(OSError):
             if pid := true_owner(focus.x11_window):
-                return Focus(pid, focus.windowed - {focus.pid} | {pid})
+                return replace(focus, pid=pid, windowed=focus.windowed - {focus.pid} | {pid})
     return focus
 
 

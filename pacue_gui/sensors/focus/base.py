@@ -13,7 +13,9 @@ class Focus(Struct, frozen=True):
     windowed: frozenset[int] = frozenset()
     """Every process that has a window."""
     x11_window: int | None = None
-    """If the window is XWayland's, `pid` may be only what it claims."""
+    """If a Wayland compositor gives this, `pid` may be only what the window claims."""
+    refresh_hz: float = 0
+    """Of the fastest display, or of the window's."""
 
 
 class Desktop:

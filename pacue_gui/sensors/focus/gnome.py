@@ -8,7 +8,7 @@ import msgspec
 from pacue_gui.bus import Bus, address, header
 from pacue_gui.sensors.focus.base import Desktop, Focus
 
-_EXTENSION = address("org.gnome.Shell", "/org/pacue/Focus", "org.pacue.Focus")
+EXTENSION = address("org.gnome.Shell", "/org/pacue/Focus", "org.pacue.Focus")
 _IDLE_MONITOR = address("org.gnome.Mutter.IdleMonitor", "/org/gnome/Mutter/IdleMonitor/Core")
 
 
@@ -18,9 +18,9 @@ class Gnome(Desktop):
     def __init__(self) -> None:
         with contextlib.ExitStack() as unless_made:
             self._bus = unless_made.enter_context(contextlib.closing(Bus()))
-            self._shell = self._bus.watch_owner(_EXTENSION.bus_name)
-            self._bus.listen(sender=self._shell, interface=_EXTENSION.interface)
-            self._first = self._bus.call(_EXTENSION, "Get")
+            self._shell = self._bus.watch_owner(EXTENSION.bus_name)
+            self._bus.listen(sender=self._shell, interface=EXTENSION.interface)
+            self._first = self._bus.call(EXTENSION, "Get")
             unless_made.pop_all()
 
     def changes(self) -> Iterator[Focus]:

@@ -31,7 +31,8 @@ class Hyprland(Desktop):
     def _focus(self) -> Focus:
         pid = self._ask(b"j/activewindow").get("pid", 0)
         pids = frozenset(window["pid"] for window in self._ask(b"j/clients"))
-        return Focus(pid if pid > 0 else None, pids)
+        hz = max((monitor["refreshRate"] for monitor in self._ask(b"j/monitors")), default=0)
+        return Focus(pid if pid > 0 else None, pids, refresh_hz=hz)
 
     def _ask(self, command: bytes) -> Any:
         # Hyprland stands still from the moment that this socket is opened until it has a request.

@@ -10,7 +10,7 @@ from typing import Any
 from pacue_gui.sensors.focus.base import Desktop, Focus, connect_to, first_to_answer
 
 _HEADER = struct.Struct("=6sII")
-_SUBSCRIBE, _GET_TREE = 2, 4
+_SUBSCRIBE, _GET_OUTPUTS, _GET_TREE = 2, 3, 4
 
 
 def _receive(link: socket.socket) -> Any:
@@ -43,9 +43,11 @@ class Sway(Desktop):
         while True:
             with connect_to(self._path) as link:
                 windows = list(_windows(_ask(link, _GET_TREE)))
+                modes = [output.get("current_mode") or {} for output in _ask(link, _GET_OUTPUTS)]
+            hz = max((mode.get("refresh", 0) for mode in modes), default=0) / 1000
             front: Any = next((window for window in windows if window["focused"]), {})
             pids = frozenset(filter(None, (window.get("pid") for window in windows)))
-            yield Focus(front.get("pid"), pids, front.get("window"))
+            yield Focus(front.get("pid"), pids, front.get("window"), hz)
             while _receive(self._events).get("change") not in ("focus", "new", "close"):
                 pass
 

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 
 import xcffib
+import xcffib.randr
 import xcffib.res
 import xcffib.screensaver
 import xcffib.xproto
@@ -18,54 +19,55 @@ _WITH_BACKENDS = re.compile("GNOME|KDE|sway|Hyprland")
 
 def true_owner(window: int | None) -> int | None:
     """Of an XWayland window, or of the active one."""
-    with contextlib.closing(_Server()) as server, _connection_errors():
+    with contextlib.closing(Server()) as server, connection_errors():
         return server.pids([window])[0] if window else server.focus().pid
 
 
-class _Server(Desktop):
+class Server(Desktop):
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._open = True
-        with _connection_errors():
-            self._x = xcffib.connect()
-            self._root = self._x.get_setup().roots[self._x.pref_screen].root
+        with connection_errors():
+            self.connection = xcffib.connect()
+            self._root = self.connection.get_setup().roots[self.connection.pref_screen].root
             self._active, self._clients = (
-                self._x.core.InternAtom(False, len(name), name).reply().atom
+                self.connection.core.InternAtom(False, len(name), name).reply().atom
                 for name in ("_NET_ACTIVE_WINDOW", "_NET_CLIENT_LIST")
             )
-            self._has_idle_time = self._has("MIT-SCREEN-SAVER")
-            if not self._has("X-Resource"):
+            self._has_idle_time = self.has("MIT-SCREEN-SAVER")
+            self._has_modes = self.has("RANDR")
+            if not self.has("X-Resource"):
                 raise ConnectionError("the X server lacks the X-Resource extension")
 
     def changes(self) -> Iterator[Focus]:
-        with _connection_errors():
-            self._x.core.ChangeWindowAttributesChecked(
+        with connection_errors():
+            self.connection.core.ChangeWindowAttributesChecked(
                 self._root, xcffib.xproto.CW.EventMask, [xcffib.xproto.EventMask.PropertyChange]
             ).check()
             while True:
                 yield self.focus()
-                while getattr(self._x.wait_for_event(), "atom", None) not in (
+                while getattr(self.connection.wait_for_event(), "atom", None) not in (
                     (self._active, self._clients)
                 ):
                     pass
 
     def idle_seconds(self) -> float:
-        with self._lock, _connection_errors():
+        with self._lock, connection_errors():
             if not self._open or not self._has_idle_time:
                 return 0
-            reply = self._x(xcffib.screensaver.key).QueryInfo(self._root).reply()
+            reply = self.connection(xcffib.screensaver.key).QueryInfo(self._root).reply()
             return float(reply.ms_since_user_input / 1000)
 
     def close(self) -> None:
         with self._lock, contextlib.suppress(xcffib.XcffibException):
             self._open = False
-            self._x.disconnect()
+            self.connection.disconnect()
 
-    def _has(self, extension: str) -> bool:
-        return bool(self._x.core.QueryExtension(len(extension), extension).reply().present)
+    def has(self, extension: str) -> bool:
+        return bool(self.connection.core.QueryExtension(len(extension), extension).reply().present)
 
     def _windows(self, atom: int) -> list[int]:
-        request = self._x.core.GetProperty(
+        request = self.connection.core.GetProperty(
             False, self._root, atom, xcffib.xproto.Atom.WINDOW, 0, 4096
         )
         return [window for window in request.reply().value.to_atoms() if window]
@@ -73,11 +75,23 @@ class _Server(Desktop):
     def focus(self) -> Focus:
         active = self._windows(self._active)[:1]
         pids = self.pids(active + self._windows(self._clients))
-        return Focus(pids[0] if active else None, frozenset(filter(None, pids)))
+        pid, window = (pids[0], active[0]) if active else (None, None)
+        return Focus(pid, frozenset(filter(None, pids)), window, self._refresh_hz())
+
+    def _refresh_hz(self) -> float:
+        if not self._has_modes:
+            return 0
+        randr = self.connection(xcffib.randr.key)
+        screen = randr.GetScreenResourcesCurrent(self._root).reply()
+        used = {
+            randr.GetCrtcInfo(crtc, screen.config_timestamp).reply().mode for crtc in screen.crtcs
+        }
+        modes = (mode for mode in screen.modes if mode.id in used and mode.htotal * mode.vtotal)
+        return float(max((m.dot_clock / (m.htotal * m.vtotal) for m in modes), default=0))
 
     def pids(self, windows: list[int]) -> list[int | None]:
         # The server knows each client's real pid. _NET_WM_PID is optional, and wrong in sandboxes.
-        resources = self._x(xcffib.res.key)
+        resources = self.connection(xcffib.res.key)
         mask = xcffib.res.ClientIdMask.LocalClientPID
         requests = [
             resources.QueryClientIds(1, [xcffib.res.ClientIdSpec.synthetic(window, mask)])
@@ -87,7 +101,7 @@ class _Server(Desktop):
         return [ids[0].value[0] if len(ids) else None for ids in replies]
 
 
-class X11(_Server):
+class X11(Server):
     """Under a Wayland compositor with no backend of its own, this sees XWayland's windows."""
 
     def __init__(self) -> None:
@@ -99,7 +113,7 @@ class X11(_Server):
 
 
 @contextlib.contextmanager
-def _connection_errors() -> Iterator[None]:
+def connection_errors() -> Iterator[None]:
     try:
         yield
     except (xcffib.XcffibException, OSError) as error:

@@ -1,0 +1,87 @@
+"""Holds hooked applications: writes each seat's order on its processor's board."""
+
+import socket
+from collections import defaultdict
+
+from pacue_gui.layout import Reason, Whole
+from pacue_gui.manager.board import Board
+from pacue_gui.manager.holders import Outcome
+from pacue_gui.manager.observer import Presence, View
+from pacue_gui.manager.pacing import Pacing
+from pacue_gui.manager.seats import Guest, Sitter
+from pacue_gui.policy.assign import assign
+from pacue_gui.policy.model import Preferences
+from pacue_gui.policy.states import Hold, held_state
+from pacue_gui.protocol import Device
+
+IN_FORCE_NS = 750_000_000  # if the manager stalls, hooks run free this long after its last tick
+_WHY_WHOLE = {
+    Whole.NO_SOURCE: "their source is not known",
+    Whole.INCLUDES: "their source includes a file that PACUE could not find",
+    Whole.UNPROVEN: "slicing might change their results",
+    Whole.FEW_GROUPS: "they have too few work-groups",
+    Whole.DRIVER_PICKS_GROUPS: "they leave the work-group size to the driver",
+    Whole.NO_SEAM: "they have no seam to cut at",
+    Whole.NOT_UNDERSTOOD: "they use commands that PACUE does not cut",
+    Whole.UNCHECKED: "`pacue check` has not passed this card and driver",
+}
+
+
+class Gates:
+    def __init__(self) -> None:
+        self.sitters: list[Sitter] = []
+        self.pacing = Pacing()
+        self._boards: dict[str, Board] = defaultdict(Board)
+
+    @property
+    def at_work(self) -> bool:
+        return not all(sitter.dormant for sitter in self.sitters)
+
+    def sit(self, guest: Guest, device: Device, link: socket.socket) -> Sitter | None:
+        """None if the processor's seats are all taken."""
+        board = self._boards[device.processor]
+        if (seat := board.take_seat()) is None:
+            return None
+        self.sitters.append(sitter := Sitter(guest, device, board, seat, link))
+        return sitter
+
+    def leave(self, sitter: Sitter) -> None:
+        self.sitters.remove(sitter)
+        sitter.board.free_seat(sitter.seat)
+        for other in self.sitters:
+            other.nudge()
+
+    def keep_in_force(self, preferences: Preferences, now: int) -> None:
+        for board in self._boards.values():
+            board.keep_in_force(0 if preferences.paused else now + IN_FORCE_NS)
+
+    def apply(self, view: View, preferences: Preferences, now: int) -> None:
+        self.pacing.update(view, preferences, now)
+        assignments = assign(view.snapshot, preferences, self.pacing.allowances)
+        self.keep_in_force(preferences, now)
+        changed = [
+            s.board.write(s.seat, assignments[s.device.processor, s.seat]) for s in self.sitters
+        ]
+        for board in self._boards.values():
+            services = (s for s in self.sitters if s.board is board and s.guest.outsider)
+            board.orders.listeners = sum(sitter.active for sitter in services)
+        for sitter in self.sitters:
+            # Those with work in flight are asked to renew their claims, which would soon lapse.
+            if sitter.claims.running_since or (any(changed) and not sitter.dormant):
+                sitter.nudge()
+
+    def outcome(self, presence: Presence, view: View, preferences: Preferences) -> Outcome:
+        sitter, use = presence.sitter, presence.use
+        if not sitter or sitter.reason is None or preferences.paused or not sitter.assignment.app:
+            return Outcome()
+        levels, cause = view.levels, sitter.assignment.room_for
+        if sitter.reason != Reason.ROOM:
+            neighbours = (other for other in self.sitters if other.board is sitter.board)
+            cause = next((o.guest.app for o in neighbours if o.seat == sitter.claims.held_for), "")
+        cause = cause if cause in levels else ""
+        hold = Hold(sitter.reason, cause, self.pacing.allowances.get((use.processor, cause)))
+        why = _WHY_WHOLE.get(sitter.claims.whole)
+        return Outcome(
+            held_state(use, hold, levels, view.snapshot, preferences),
+            f"Its kernels fit no gap and run whole, from the floor, because {why}." if why else "",
+        )

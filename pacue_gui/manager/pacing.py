@@ -1,0 +1,101 @@
+"""Watches each window's frames, and keeps what the policy has learned about its slack."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from pacue_gui.manager.observer import Presence, View
+from pacue_gui.manager.seats import Sitter
+from pacue_gui.policy import slack
+from pacue_gui.policy.assign import is_managed
+from pacue_gui.policy.model import Card, Preferences
+from pacue_gui.policy.modes import floor_of
+from pacue_gui.policy.slack import Allowance, Opening, Sample, Watch
+from pacue_gui.policy.tuning import SECOND, Slack
+from pacue_gui.policy.windows import target_of
+from pacue_gui.sensors.devices import CPU
+
+_Key = tuple[str, str]  # processor and application
+
+
+class Pacing:
+    def __init__(self) -> None:
+        self.allowances: dict[_Key, Allowance] = {}
+        self.alert = False
+        """Some window's frames could be late at any moment."""
+        self._watches: dict[_Key, tuple[int, Watch]] = {}
+        self._sampled_at = 0
+
+    def update(self, view: View, preferences: Preferences, now: int) -> None:
+        """A window that changes its place starts afresh, since others now run beside it."""
+        apps: dict[_Key, list[Presence]] = defaultdict(list)
+        for presence in view.presences:
+            apps[presence.use.processor, presence.use.app].append(presence)
+        due = now - self._sampled_at >= Slack.SAMPLE_EVERY * 3 // 4
+        watches, allowances, self.alert = {}, {}, self.alert and not due
+        for key, parts in apps.items():
+            if not any(part.frames for part in parts):
+                continue
+            level = view.levels[key[1]]
+            known = self._watches.get(key)
+            watch = known[1] if known and known[0] == level else Watch()
+            if not due and known == (level, watch):
+                watches[key], allowances[key] = known, self.allowances[key]
+                continue
+            sample = _sample(parts, watch, view, preferences, now)
+            watch = slack.advance(watch, sample)
+            watches[key], allowances[key] = (level, watch), slack.allowance_of(watch, sample)
+            overlapped = now - sample.clear_since < SECOND and now - watch.framed_at < SECOND
+            self.alert |= sample.contested and (overlapped or watch.measurement is not None)
+        self._watches, self.allowances = watches, allowances
+        self._sampled_at = now if due else self._sampled_at
+
+
+def _sample(
+    parts: Sequence[Presence], watch: Watch, view: View, preferences: Preferences, now: int
+) -> Sample:
+    main = max(parts, key=lambda part: part.frames.last_at if part.frames else 0)
+    assert main.frames
+    use, levels = main.use, view.levels
+    hooked = is_managed(use, preferences) and not use.apart
+    here = [presence for presence in view.presences if presence.use.processor == use.processor]
+    sitters = (presence.sitter for presence in here if presence.sitter)
+    below = [s for s in sitters if levels[s.guest.app] > levels[use.app] and s.can_be_held]
+    # Beside a window with no hook, nobody knows where the gaps are.
+    ends = (s.claims.spilled_until if hooked else s.claims.busy_until for s in below)
+    load = min(sum(_load(part, use.processor == CPU) for part in parts), 1)
+    target = target_of(use.app, view.snapshot, preferences)
+    careful = Opening.SHUT if hooked else Opening.NARROW
+    return Sample(
+        now=now,
+        frames=main.frames.after(watch.framed_at or now - Slack.SAMPLE_EVERY),
+        queued=main.sitter.take_queued() if main.sitter else 0,
+        load=load,
+        hooked=hooked,
+        target=SECOND / target if target else 0,
+        contested=not preferences.paused and any(sitter.active for sitter in below),
+        clear_since=min(max(ends, default=0), now),
+        floor_until=min(max((s.claims.forced_until for s in below), default=0), now),
+        waste=_waste(sum(_load(p, True) for p in here if p.sitter not in below), below) if hooked else 0,
+        collides=not hooked and _collides(load, below),
+        widest=Opening.OPEN if floor_of(preferences) else careful,
+        card=view.snapshot.cards.get(use.processor, Card()),
+    )
+
+
+def _load(part: Presence, by_sensor: bool) -> float:
+    if not part.sitter:
+        return part.use.load
+    return part.sitter.recent.usage * (part.sitter.filled if by_sensor else 1)
+
+
+def _collides(load: float, below: Sequence[Sitter]) -> bool:
+    occupied = sum(sitter.recent.occupied for sitter in below)
+    got = sum(sitter.sensed or sitter.recent.occupied for sitter in below)
+    return got < Slack.COLLIDING * min(1 - load, occupied)
+
+
+def _waste(taken: float, below: Sequence[Sitter]) -> float:
+    """`taken` is the load of all who are not below."""
+    idle = 1 - taken - sum(sitter.recent.usage for sitter in below)
+    held = max((sitter.recent.yielded for sitter in below), default=0) - taken
+    return max(min(idle, held), 0) / max(1 - taken, 1 - Slack.FULL)

@@ -1,0 +1,96 @@
+"""How a window draws when it is alone, and whether it has fallen behind that."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import sqrt
+from statistics import fmean, median_low
+from typing import NamedTuple
+
+from pacue_gui.policy.tuning import Slack
+
+
+class Frame(NamedTuple):
+    end: int
+    interval: int
+    """Since the one before."""
+
+
+def _longest(period: float) -> float:
+    return max(Slack.PAUSE, 4 * period)
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    intervals: tuple[int, ...] = ()
+    queues: bool = True
+    """It may begin frames before the last has ended, as with vsync."""
+
+    def plus(self, intervals: Iterable[int], queues: bool) -> "Rhythm":
+        return Rhythm((*self.intervals, *intervals)[-Slack.KEPT :], queues)
+
+    @cached_property
+    def _unpaused(self) -> list[int]:
+        longest = _longest(median_low(self.intervals or [0]))
+        return [interval for interval in self.intervals if interval <= longest]
+
+    @property
+    def known(self) -> bool:
+        return len(self._unpaused) >= Slack.ENOUGH
+
+    @cached_property
+    def period(self) -> float:
+        return max(fmean(self._unpaused or [0]), 1)
+
+    @cached_property
+    def spread(self) -> float:
+        """The intervals' standard deviation, in periods."""
+        return sqrt(fmean([(each / self.period - 1) ** 2 for each in self._unpaused] or [0]))
+
+    @property
+    def error(self) -> float:
+        """How far the period may be out, as a fraction."""
+        return self.spread / sqrt(max(len(self._unpaused), 1))
+
+    @cached_property
+    def stutters(self) -> float:
+        """The fraction of its frames that it misses by itself."""
+        return fmean([each > Slack.STUTTER * self.period for each in self._unpaused] or [0])
+
+
+@dataclass(frozen=True)
+class Lag:
+    """What a window has lost since it was last on time. Each frame pays a little of that off."""
+
+    frames: int = 0
+    time: int = 0
+    behind: float = 0
+    """Frames, net of those that caught up."""
+    stutters: float = 0
+    """Frames that came too late to be shown, or waited behind the one before."""
+
+    def plus(self, intervals: Sequence[int], queued: int, alone: Rhythm, period: float) -> "Lag":
+        frames, time, behind = self.frames, self.time, self.behind
+        stutters = self.stutters + (0 if alone.queues else queued)
+        stutter = (Slack.STUTTER + 2 * alone.spread) * period
+        for interval in intervals:
+            # One long interval may be a pause, or any hiccup, and counts as one frame.
+            behind = max(0, behind + min(interval / period - 1, 1) - Slack.TOLERANCE - alone.error)
+            stutters = max(0, stutters + (interval > stutter) - Slack.TOLERANCE - alone.stutters)
+            frames, time = (frames + 1, time + interval) if behind or stutters else (0, 0)
+        return Lag(frames, time, behind, stutters)
+
+    def is_hurt(self, alone: Rhythm, period: float) -> bool:
+        alarm = max(Slack.ALARM, Slack.LEAST_ALARM / period)
+        return self.behind > alarm + 3 * alone.spread or self.stutters > alarm
+
+    @property
+    def period(self) -> float:
+        return self.time / max(self.frames, 1)
+
+
+def phase_of(frames: Sequence[Frame], period: int) -> int:
+    """Where in each period frames end, going by the last few."""
+    last = frames[-1].end
+    offsets = [(frame.end - last + period // 2) % period - period // 2 for frame in frames[-5:]]
+    return (last + median_low(offsets)) % period
