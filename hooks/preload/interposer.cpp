@@ -20,7 +20,7 @@ namespace pacue {
 namespace {
 
 using Lookup = void* (*)(void*, const char*) noexcept;
-constexpr size_t kThunks = 192;
+constexpr size_t kThunks = 384;
 constexpr Word kNotInitialized = 3;  // in both CUDA and HIP
 
 thread_local bool inside = false;
