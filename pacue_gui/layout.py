@@ -196,7 +196,8 @@ class Seat(ctypes.Structure):
         ("forced_until", c_int64),  # the same for work from the floor
         ("framed_at", c_int64),  # the end of the latest interval in its FrameLog
         ("presents", c_uint64),  # if 0, its frames are only bursts at a steady rate
-        ("padding", c_int64 * 6),
+        ("flying_ns", c_int64),  # occupied_ns, and the time that its work waited on the device
+        ("padding", c_int64 * 5),
     )
 
 

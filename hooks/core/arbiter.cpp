@@ -267,7 +267,8 @@ void Arbiter::complete(Ticket ticket, Ns now, bool blocked, std::optional<Span> 
   if (role_ != Role::kUnmanaged) meter_.wake(now);
   // Work that is kept to an opening mostly has the processor to itself.
   const bool kept = self_.order.cycle_ns > 0 && admitted_ != Admitted::kFromFloor;
-  const Meter::Unseen unseen{self_.order.cycle_ns > 0, kept ? 0 : self_.order.unseen};
+  const Meter::Unseen unseen{below_others() || self_.order.unseen > 0,
+                             kept ? 0 : self_.order.unseen};
   const auto used = meter_.end(ticket, span, detail(), rivals_.occupied(), unseen, now);
   if (!used) return;
   if (blocked || awaiting_ == Awaiting::kBlocked) {

@@ -4,11 +4,24 @@
 
 namespace pacue {
 
-Ns Batch::learn(Costs& costs, Ns took, Ns overlap) const {
+namespace {
+
+// Disturbed timings are too long, never too short. An estimate that they had swollen would keep its
+// kernel out of the very gaps in which it could be timed well.
+void observe(Rate& rate, Ns took, uint64_t items, bool clean) {
+  const Ns typical = rate.typical(items);
+  const bool corrects = rate.glimpsed() && !rate.clean() && took < typical - typical / 3;
+  if (rate.known() && !clean) took = std::min(took, typical + typical / 8);
+  for (int times = corrects ? 4 : 1; times > 0; --times) rate.observe(took, items, clean);
+}
+
+}  // namespace
+
+Ns Batch::learn(Costs& costs, Ns took, Ns overlap, bool doubtful) const {
   // Work that ran beside another's, as work from the floor does, had half the processor meanwhile.
-  const bool clean = overlap < took / 8;
+  const bool clean = overlap < took / 8 && !doubtful;
   Ns used = took - overlap / 2;
-  if (!clean && !guessed && costs[last.key].clean() && took >= estimate &&
+  if (!clean && !doubtful && !guessed && costs[last.key].clean() && took >= estimate &&
       took < 3 * estimate + kTurn) {
     used = estimate;  // an earlier, undisturbed timing knows better
   } else {
@@ -22,13 +35,13 @@ Ns Batch::learn(Costs& costs, Ns took, Ns overlap) const {
 void Batch::teach(Costs& costs, Ns used, bool clean) const {
   if (!teaches) return;
   if (guessed || last.estimate * 2 > estimate) {
-    costs[last.key].observe(std::max(used - (estimate - last.estimate), used / 2), last.items,
-                            clean);
+    observe(costs[last.key], std::max(used - (estimate - last.estimate), used / 2), last.items,
+            clean);
     return;
   }
   const double ratio = static_cast<double>(used) / static_cast<double>(estimate);
   for (size_t i = 0; i < part_count; ++i) {
-    costs[parts[i].key].observe(scale(parts[i].estimate, ratio), parts[i].items, clean);
+    observe(costs[parts[i].key], scale(parts[i].estimate, ratio), parts[i].items, clean);
   }
 }
 

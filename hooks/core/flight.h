@@ -51,8 +51,8 @@ struct Batch {
     admitted = Admitted::kInGap;
   }
   // Corrects the costs of its kernels, and returns the device time to charge. It `took` that long,
-  // for `overlap` of which others had work in flight too.
-  Ns learn(Costs& costs, Ns took, Ns overlap) const;
+  // for `overlap` of which others had work in flight too; `doubtful` if they may have had more.
+  Ns learn(Costs& costs, Ns took, Ns overlap, bool doubtful) const;
   // Leaves only the last launch, and returns the estimate for the rest.
   Ns keep_last() {
     const Ns rest = estimate - last.estimate;

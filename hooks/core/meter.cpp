@@ -51,7 +51,8 @@ std::pair<Ticket, Meter::Charge> Meter::begin(const Launch& launch, uint64_t ite
   launches_ += launch.deadline == 0 ? 1 : 0;
 
   // Stamps time one launch and not a batch, so a cheap one that grows would go unnoticed.
-  const bool wanted = timing_ == Timing::kPredicted || launch.deadline == 0 || (stamped() && rate.overdue());
+  const bool wanted =
+      timing_ == Timing::kPredicted || launch.deadline == 0 || (stamped() && rate.overdue());
   Ticket ticket = 0;
   if (batch.guessed || slice || doubtful_ || wanted ||
       flight_.unsampled() >= batch_length(detail, batch.frame)) {
@@ -68,6 +69,7 @@ Ns Meter::presume(Ns now, bool surely) {
   const Ns presumed = flight_.settle(now, surely);
   busy_ns_ += presumed;
   occupied_ns_ += presumed;
+  flying_ns_ += presumed;
   return presumed;
 }
 
@@ -97,14 +99,15 @@ std::optional<Meter::Charge> Meter::end(Ticket ticket, std::optional<Span> span,
   const Ns waited = span ? std::max<Ns>(0, span->start - batch->start) : 0;
   const Ns overlap = std::clamp<Ns>(others - std::exchange(others_mark_, others) - waited, 0, took);
   const bool first = !costs_[batch->last.key].glimpsed();
-  // Programs with no seat do not say when they had the processor, so a rise is believed slowly.
-  const bool doubted = unseen.present && !batch->guessed && overlap == 0;
-  const Ns believed = doubted ? std::min(took, batch->estimate + batch->estimate / 4) : took;
-  const Ns used = std::min(batch->learn(costs_, believed, overlap), scale(took, 1 - unseen.part));
+  const bool doubtful = overlap < took / 8 && batch->admitted != Admitted::kInGap && unseen.present;
+  const Ns estimate = batch->estimate;
+  Ns used = std::min(batch->learn(costs_, took, overlap, doubtful), scale(took, 1 - unseen.part));
+  if (doubtful && !batch->guessed) used = std::min(used, 2 * estimate);
+  flying_ns_ += presumed + took + waited;
   busy_ns_ += presumed + used;
   occupied_ns_ += presumed + took;
   // A first launch may have spent its time in the driver's compiler.
-  return Charge{(first ? std::min(used, kStall) : used) - batch->estimate, batch->admitted};
+  return Charge{(first ? std::min(used, kStall) : used) - estimate, batch->admitted};
 }
 
 // Feeds the cadence. Returns the time presumed for the batch's launches before the stamped one.
@@ -217,6 +220,7 @@ void Meter::publish(Ns now) {
   publish_count();
   store(seat.slices, slices_);
   store(seat.busy_ns, busy_ns_);
+  store(seat.flying_ns, flying_ns_);
   store(seat.occupied_ns, occupied_ns_);
   store(seat.running_since, flying() && !deferred() ? flight_.oldest_start() : 0);
   store(seat.presents, frames_.count());

@@ -23,7 +23,8 @@ class Meter {
     Admitted admitted = Admitted::kInGap;
   };
 
-  // Programs that have no seat, and the part of the processor that they took from some work.
+  // Programs above whose work is not on the board, or only foretold there, and the part of the
+  // processor that they took from some work.
   struct Unseen {
     bool present = false;
     double part = 0;
@@ -113,6 +114,7 @@ class Meter {
   uint32_t queued_frames_ = 0;
   Ns busy_ns_ = 0;
   Ns occupied_ns_ = 0;
+  Ns flying_ns_ = 0;
 };
 
 }  // namespace pacue

@@ -75,7 +75,10 @@ def _sample(
         contested=not preferences.paused and any(sitter.active for sitter in below),
         clear_since=min(max(ends, default=0), now),
         floor_until=min(max((s.claims.forced_until for s in below), default=0), now),
-        waste=_waste(sum(_load(p, True) for p in here if p.sitter not in below), below) if hooked else 0,
+        waste=_waste(sum(_load(p, True) for p in here if p.sitter not in below), below)
+        if hooked
+        else 0,
+        shows_gaps=hooked and bool(main.sitter and main.sitter.filled >= Slack.MISLEADING),
         collides=not hooked and _collides(load, below),
         widest=Opening.OPEN if floor_of(preferences) else careful,
         card=view.snapshot.cards.get(use.processor, Card()),
@@ -85,13 +88,14 @@ def _sample(
 def _load(part: Presence, by_sensor: bool) -> float:
     if not part.sitter:
         return part.use.load
+    by_sensor = by_sensor or part.sitter.filled < Slack.MISLEADING
     return part.sitter.recent.usage * (part.sitter.filled if by_sensor else 1)
 
 
 def _collides(load: float, below: Sequence[Sitter]) -> bool:
-    occupied = sum(sitter.recent.occupied for sitter in below)
-    got = sum(sitter.sensed or sitter.recent.occupied for sitter in below)
-    return got < Slack.COLLIDING * min(1 - load, occupied)
+    flying = sum(sitter.recent.flying for sitter in below)
+    got = sum(sitter.sensed or sitter.recent.flying for sitter in below)
+    return got < Slack.COLLIDING * min(1 - load, flying)
 
 
 def _waste(taken: float, below: Sequence[Sitter]) -> float:

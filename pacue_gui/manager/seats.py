@@ -26,7 +26,7 @@ class Rates(NamedTuple):
     """Fractions of the time."""
 
     usage: float = 0
-    occupied: float = 0
+    flying: float = 0
     """With work in flight, whoever else had some too."""
     held: tuple[float, ...] = (0,) * len(layout.Reason)
     """For each reason."""
@@ -39,15 +39,15 @@ class Rates(NamedTuple):
 class _Counters(NamedTuple):
     time: int
     busy: int
-    occupied: int
+    flying: int
     held: list[int]
 
     def since(self, earlier: "_Counters") -> Rates:
         """A hook can write anything, so they are bounded."""
         span = max(self.time - earlier.time, 1)
         pairs = zip((*self[1:3], *self.held), (*earlier[1:3], *earlier.held), strict=True)
-        usage, occupied, *held = (min(max((a - b) / span, 0), 1) for a, b in pairs)
-        return Rates(usage, occupied, tuple(held))
+        usage, flying, *held = (min(max((a - b) / span, 0), 1) for a, b in pairs)
+        return Rates(usage, flying, tuple(held))
 
 
 class Totals(NamedTuple):
@@ -155,7 +155,7 @@ class Sitter:
         since = claims.running_since
         running = now - since if 0 < since < now else 0
         latest = _Counters(
-            now, claims.busy_ns + running, claims.occupied_ns + running, claims.held_ns[:]
+            now, claims.busy_ns + running, claims.flying_ns + running, claims.held_ns[:]
         )
         history.append(latest)
         while len(history) > 2 and now - history[1].time >= SECOND:
@@ -179,7 +179,7 @@ class Sitter:
         """What the hook counts includes others' turns, and on a software device idle cores."""
         self.sensed = load or None
         known = load > 0 and self.usage > 0
-        self.filled = min(max(load / self.usage, 0.5), 1) if known else 1
+        self.filled = min(load / self.usage, 1) if known else 1
 
     def _read_frames(self, now: int) -> None:
         count, frames = self._log.count, []

@@ -45,6 +45,8 @@ class Sample:
     """When work from the floor last ended."""
     waste: float = 0
     """The part of the time that it leaves in which they are held, and the processor is idle."""
+    shows_gaps: bool = True
+    """Its hook knows when it really uses the processor."""
     collides: bool = False
     """They get little, and spend much of it waiting for its work."""
     widest: Opening = Opening.OPEN
@@ -144,7 +146,7 @@ def advance(watch: Watch, sample: Sample) -> Watch:
 
 
 def allowance_of(watch: Watch, sample: Sample) -> Allowance:
-    gaps_pay = sample.hooked and watch.load >= Slack.LIGHT and sample.card.turn_ns > 0
+    gaps_pay = sample.shows_gaps and watch.load >= Slack.LIGHT and sample.card.turn_ns > 0
     gaps_pay = gaps_pay and sample.now >= watch.filling.given_up_until
     phase = watch.phase + round(watch.alone.period * watch.filling.quarter / 4)
     return Allowance(

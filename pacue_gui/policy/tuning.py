@@ -92,6 +92,7 @@ class Slack:
     IRREGULAR = 0.3  # intervals that vary by more have no phase to follow
 
     # Filling gaps.
+    MISLEADING = 0.45  # a hook whose count is this far above the sensor's has counted sleep
     WASTE = 0.075  # of the idle time, may be lost to margins before work runs into frames
     HEAVY_WASTE = 0.04  # short gaps lose more to latency, which is not seen as waste
     LEAST_OVERRUN = 1 / 24  # the first step
