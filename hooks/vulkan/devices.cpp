@@ -19,14 +19,6 @@ VkPhysicalDeviceProperties properties_of(const Instance& instance, VkPhysicalDev
   return properties;
 }
 
-bool has_address(const Instance& instance, VkPhysicalDevice device) {
-  const auto all = enumerate<VkExtensionProperties>(instance.EnumerateDeviceExtensionProperties,
-                                                    device, nullptr);
-  return std::any_of(all.begin(), all.end(), [](const VkExtensionProperties& extension) {
-    return strcmp(extension.extensionName, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME) == 0;
-  });
-}
-
 // Null if the application keeps its own choice.
 VkPhysicalDevice assigned_device(const Instance& instance) {
   const Identity& assigned = *placement("vulkan").device;
@@ -69,6 +61,14 @@ VkResult list_groups(VkInstance handle, uint32_t* count,
 
 }  // namespace
 
+bool offers(const Instance& instance, VkPhysicalDevice device, const char* name) {
+  const auto all = enumerate<VkExtensionProperties>(instance.EnumerateDeviceExtensionProperties,
+                                                    device, nullptr);
+  return std::any_of(all.begin(), all.end(), [&](const VkExtensionProperties& extension) {
+    return strcmp(extension.extensionName, name) == 0;
+  });
+}
+
 Identity identify(const Instance& instance, VkPhysicalDevice device) {
   const VkPhysicalDeviceProperties basics = properties_of(instance, device);
   Identity identity{};
@@ -96,7 +96,8 @@ Identity identify(const Instance& instance, VkPhysicalDevice device) {
   VkPhysicalDevicePCIBusInfoPropertiesEXT bus{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT};
   if (core) ids.pNext = std::exchange(more.pNext, &ids);
-  if (has_address(instance, device)) bus.pNext = std::exchange(more.pNext, &bus);
+  if (offers(instance, device, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME))
+    bus.pNext = std::exchange(more.pNext, &bus);
   const auto ask =
       core ? instance.GetPhysicalDeviceProperties2 : instance.GetPhysicalDeviceProperties2KHR;
   if (ask != nullptr) ask(device, &more);

@@ -5,6 +5,7 @@
 #include <vulkan/vk_layer.h>
 #include <vulkan/vulkan_core.h>
 
+#include <array>
 #include <atomic>
 #include <vector>
 
@@ -25,9 +26,28 @@ namespace pacue::vk {
   X(QueueSubmit2KHR) X(QueuePresentKHR) X(CreateCommandPool) X(DestroyCommandPool) \
   X(AllocateCommandBuffers) X(BeginCommandBuffer) X(EndCommandBuffer) X(CreateQueryPool) \
   X(DestroyQueryPool) X(CreateBuffer) X(DestroyBuffer) X(GetBufferMemoryRequirements) \
-  X(AllocateMemory) X(FreeMemory) X(BindBufferMemory) X(MapMemory) X(CmdResetQueryPool) \
-  X(CmdWriteTimestamp) X(CmdCopyQueryPoolResults) X(CmdPipelineBarrier) X(CmdBindPipeline) \
-  X(CmdDispatch) X(CreateSwapchainKHR)
+  X(AllocateMemory) X(FreeMemory) X(BindBufferMemory) X(MapMemory) X(CreateSwapchainKHR) \
+  X(FreeCommandBuffers) X(CreateFence) X(DestroyFence) X(GetFenceStatus) X(ResetFences) \
+  X(CreateShaderModule) X(DestroyShaderModule) X(CreatePipelineLayout) X(DestroyPipelineLayout) \
+  X(CreateComputePipelines) X(DestroyPipeline) X(CmdBeginRendering) X(CmdBeginRenderingKHR) \
+  PACUE_TAPED_CALLS(X, PACUE_FIRST)
+// The commands that can be recorded again, each with the function in commands.cpp that notes it.
+#define PACUE_TAPED_CALLS(X, Y) \
+  Y(X, CmdBindPipeline, bind_pipeline) Y(X, CmdBindDescriptorSets, bind_sets) \
+  Y(X, CmdPushConstants, push_constants) Y(X, CmdDispatch, dispatch) \
+  Y(X, CmdDispatchBase, dispatch_base) Y(X, CmdDispatchIndirect, dispatch_indirect) \
+  Y(X, CmdCopyBuffer, copy_buffer) Y(X, CmdCopyBuffer2, copy_buffer2) \
+  Y(X, CmdCopyBuffer2KHR, copy_buffer2) Y(X, CmdFillBuffer, fill_buffer) \
+  Y(X, CmdCopyBufferToImage, copy_to_image) Y(X, CmdCopyImageToBuffer, copy_from_image) \
+  Y(X, CmdCopyImage, copy_image) Y(X, CmdClearColorImage, clear_image) \
+  Y(X, CmdUpdateBuffer, nullptr) Y(X, CmdPipelineBarrier, nullptr) \
+  Y(X, CmdPipelineBarrier2, nullptr) Y(X, CmdPipelineBarrier2KHR, nullptr) \
+  Y(X, CmdSetEvent, nullptr) Y(X, CmdResetEvent, nullptr) Y(X, CmdWaitEvents, nullptr) \
+  Y(X, CmdResetQueryPool, nullptr) Y(X, CmdCopyQueryPoolResults, nullptr) \
+  Y(X, CmdWriteTimestamp, nullptr) Y(X, CmdWriteTimestamp2, nullptr) \
+  Y(X, CmdWriteTimestamp2KHR, nullptr) Y(X, CmdBeginDebugUtilsLabelEXT, nullptr) \
+  Y(X, CmdEndDebugUtilsLabelEXT, nullptr) Y(X, CmdInsertDebugUtilsLabelEXT, nullptr)
+#define PACUE_FIRST(X, name, note) X(name)
 #define PACUE_DECLARE(name) PFN_vk##name name = nullptr;
 #define PACUE_LOAD(name) name = reinterpret_cast<PFN_vk##name>(get_address(handle, "vk" #name));
 // clang-format on
@@ -43,6 +63,14 @@ struct Instance {
     PACUE_INSTANCE_CALLS(PACUE_LOAD)
   }
 };
+
+struct Layout;
+class Pipeline;
+using Code = std::vector<uint32_t>;  // SPIR-V
+
+constexpr size_t kMostOtherCommands = 256;
+// Commands are passed on without knowing their arguments, which takes a 64-bit calling convention.
+constexpr bool kCanTape = sizeof(void*) == 8;
 
 struct Device {
   VkDevice handle;
@@ -65,6 +93,23 @@ struct Device {
   std::vector<VkQueue> queues;
   std::atomic<uint64_t> presents{0};
   std::atomic<bool> waits_for_timelines{false};
+  std::atomic<Ns> presented_at{0};
+
+  // Command buffers are taped while this is odd. A tape is good only in the era that it began in.
+  std::atomic<uint64_t> era{kCanTape ? 1 : 0};
+  bool taping() const { return era.load(std::memory_order_relaxed) % 2 != 0; }
+  void set_taping(bool wanted) {
+    uint64_t seen = era;
+    if (kCanTape && (seen % 2 != 0) != wanted) era.compare_exchange_strong(seen, seen + 1);
+  }
+  bool has_dispatch_base = false;
+  std::atomic<bool> misses_commands{false};  // the application has one that the layer cannot see
+  std::atomic<bool> suspends_passes{false};  // a render pass may span command buffers
+  std::array<std::atomic<PFN_vkVoidFunction>, kMostOtherCommands> other_commands{};
+  std::unordered_map<VkCommandBuffer, VkCommandPool> pools;  // under the mutex
+  Registry<VkShaderModule, Code> modules;
+  Registry<VkPipelineLayout, Layout> layouts;
+  Registry<VkPipeline, Pipeline> pipelines;
 };
 
 using Instances = Registry<void*, Instance>;
@@ -74,6 +119,16 @@ using Devices = Registry<void*, Device>;
 template <typename Handle>
 void* key(Handle handle) {
   return *reinterpret_cast<void**>(handle);
+}
+
+template <typename Handle>
+Device& device_of(Handle handle) {
+  return *Devices::get().peek(key(handle));
+}
+
+inline uint64_t mix(uint64_t hash, uint64_t value) {
+  const uint64_t product = (hash ^ value) * 0x9E3779B97F4A7C15U;
+  return product ^ (product >> 32U);
 }
 
 template <typename Structure = VkBaseInStructure>
@@ -107,6 +162,10 @@ struct Replacement {
 // The parts of the layer.
 std::vector<Replacement> assignment_entries();
 std::vector<Replacement> queue_entries();
-std::vector<Replacement> workload_entries();
+std::vector<Replacement> tape_entries();
+std::vector<Replacement> command_entries();
+std::vector<Replacement> pipeline_entries();
+// For an entry point that is in none of those: `next`, or a function that spoils the tape first.
+PFN_vkVoidFunction watch_other_command(Device& device, const char* name, PFN_vkVoidFunction next);
 
 }  // namespace pacue::vk

@@ -1,8 +1,11 @@
 // The layer's place in the loader's chains.
+#include <algorithm>
 #include <cstring>
 
 #include "devices.h"
+#include "priority.h"
 #include "queues.h"
+#include "tape.h"
 
 namespace pacue::vk {
 namespace {
@@ -62,7 +65,13 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
   const auto instance = Instances::get().find(key(physical));
   const auto create = reinterpret_cast<PFN_vkCreateDevice>(
       next.pfnNextGetInstanceProcAddr(instance->handle, "vkCreateDevice"));
-  const VkResult result = create(physical, info, allocator, handle);
+  VkResult result = VK_ERROR_INITIALIZATION_FAILED;
+  if (const LowPriority low(*instance, physical, *info); low.info() != nullptr)
+    result = create(physical, low.info(), allocator, handle);
+  if (result != VK_SUCCESS) {
+    link = next.pNext;  // the layers below have moved it on
+    result = create(physical, info, allocator, handle);
+  }
   if (result != VK_SUCCESS) return result;
 
   auto device = std::make_shared<Device>(*handle, next.pfnNextGetDeviceProcAddr);
@@ -77,6 +86,8 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
     VkPhysicalDeviceProperties properties{};
     instance->GetPhysicalDeviceProperties(physical, &properties);
     device->tick = properties.limits.timestampPeriod;
+    device->has_dispatch_base =
+        std::min(instance->version, properties.apiVersion) >= VK_API_VERSION_1_1;
     instance->GetPhysicalDeviceMemoryProperties(physical, &device->memory);
     device->families = enumerate<VkQueueFamilyProperties>(
         instance->GetPhysicalDeviceQueueFamilyProperties, physical);
@@ -91,6 +102,9 @@ void destroy_device(VkDevice handle, const VkAllocationCallbacks* allocator) {
   const auto device = Devices::get().find(key(handle));
   Devices::get().remove(key(handle));
   close_queues(*device);
+  drop_tapes(*device, VK_NULL_HANDLE);
+  device->pipelines.clear();
+  device->layouts.clear();
   device->DestroyDevice(handle, allocator);
 }
 
@@ -108,15 +122,24 @@ PFN_vkVoidFunction replace(const std::vector<Replacement>& entries, const char* 
   return own != nullptr ? own : next;
 }
 
+std::vector<Replacement> gated_entries() {
+  std::vector<Replacement> all = queue_entries();
+  if (!kCanTape) return all;
+  for (const auto& part : {tape_entries(), command_entries(), pipeline_entries()})
+    all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
 // The lists are never destroyed, since applications go on calling during exit.
 PFN_vkVoidFunction device_address(VkDevice handle, const char* name) try {
   static const auto& always = *new std::vector<Replacement>{{"vkGetDeviceProcAddr", device_address},
                                                             {"vkDestroyDevice", destroy_device}};
-  static const auto& queues = *new auto(queue_entries());
-  static const auto& workload = *new auto(workload_entries());
+  static const auto& gated = *new auto(gated_entries());
   const auto device = Devices::get().find(key(handle));
   const PFN_vkVoidFunction next = replace(always, name, device->get_address(handle, name));
-  return device->gated ? replace(workload, name, replace(queues, name, next)) : next;
+  if (!device->gated || next == nullptr) return next;
+  const PFN_vkVoidFunction own = find(gated, name);
+  return own != nullptr ? own : watch_other_command(*device, name, next);
 } catch (const std::exception&) {
   return nullptr;
 }

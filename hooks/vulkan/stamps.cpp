@@ -49,6 +49,7 @@ std::optional<Span> Stamps::Bracket::span() const {
   span.used = std::min(span.used, time - made_at_);
   stamps.known_stamp_ = last;
   stamps.known_time_ = span.end;
+  if (listener_) listener_(span.used);
   return span;
 }
 

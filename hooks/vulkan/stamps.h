@@ -3,6 +3,7 @@
 // driver.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "dispatch.h"
@@ -16,6 +17,9 @@ class Stamps : public std::enable_shared_from_this<Stamps> {
     VkCommandBuffer after = nullptr;
     uint64_t* times = nullptr;
   };
+
+  // Is told how much device time the batches used, on any thread.
+  using Listener = std::function<void(Ns)>;
 
   Stamps(const Device& device, uint32_t family) : device_(device), family_(family) {}
 
@@ -32,6 +36,7 @@ class Stamps : public std::enable_shared_from_this<Stamps> {
     ~Bracket() override;
 
     const std::vector<Pair>& pairs() const { return pairs_; }
+    void tell(Listener listener) { listener_ = std::move(listener); }
     bool ended() const override;
     std::optional<Span> span() const override;
     uintptr_t lane() const override { return reinterpret_cast<uintptr_t>(stamps_.get()); }
@@ -39,6 +44,7 @@ class Stamps : public std::enable_shared_from_this<Stamps> {
    private:
     std::shared_ptr<Stamps> stamps_;
     std::vector<Pair> pairs_;
+    Listener listener_;
     Ns made_at_;
     mutable Ns unended_at_;
   };
