@@ -3,7 +3,9 @@
 import contextlib
 import ctypes
 import subprocess
+import sys
 import tempfile
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,7 +21,8 @@ def _expected(value: int, rounds: int) -> int:
 
 
 class _Device:
-    def __init__(self) -> None:
+    def __init__(self, windowed: bool = True) -> None:
+        self._windowed = windowed
         here = Path(__file__).parent
         with tempfile.TemporaryDirectory() as folder:
             for command in (
@@ -30,12 +33,21 @@ class _Device:
             code = Path(folder, "comp.spv").read_bytes()
             self._c = ctypes.CDLL(f"{folder}/a.out")
         self._c.start.restype, self._c.pixel.restype = ctypes.c_char_p, ctypes.c_uint32
-        self.ready = Ready(self._c.start(code, ctypes.c_size_t(len(code))).decode(), 4096)
+        name = self._c.start(code, ctypes.c_size_t(len(code)), windowed)
+        self.ready = Ready(name.decode(), 4096)
+
+    def recording_ns(self) -> float:
+        """For one dispatch, with its three bindings and its barrier."""
+        dispatches = 100
+        times = timeit.repeat(lambda: self._c.record_only(1, 1, dispatches), number=1, repeat=1000)
+        return 1e9 * min(times) / dispatches
 
     @contextlib.contextmanager
     def prepared(self, job: Job) -> Iterator[Frame]:
         c, work = self._c, (job.items // GROUP, job.rounds)
-        if job.wait == "vsync":
+        if not self._windowed:
+            yield lambda _: c.compute(*work, job.parts)
+        elif job.wait == "vsync":
             for _ in range(2):
                 c.queue_frame(*work)
             yield lambda _: (c.signal_vblank(), c.queue_frame(*work), c.wait_for_frame())
@@ -48,7 +60,14 @@ class _Device:
         assert c.pixel(63) == _expected(63, job.rounds)
 
 
-if __name__ == "__main__":
-    device = _Device()
+def main(windowed: bool) -> None:
+    device = _Device(windowed)
     spread_software_threads()
-    serve(device)
+    if sys.argv[1:] == ["--time-recording"]:
+        print(device.recording_ns())
+    else:
+        serve(device)
+
+
+if __name__ == "__main__":
+    main(windowed=True)

@@ -1,0 +1,189 @@
+"""Long Vulkan submissions behind a game, and what being able to cut them costs."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import mean, median
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from benchmarks import models, workers
+from benchmarks.stage import FRONT, PACUE, UNMANAGED, Stage
+from benchmarks.tables import Report, judged
+from pacue_gui.demo import figures
+from pacue_gui.demo.job import Frames, Job
+
+ROOT = Path(__file__).parent.parent
+HZ = 60
+GAME, COMPUTE = "vulkan", "vulkan_compute"
+Work = Callable[[str, float], list[float]]
+"""Runs under a scheduler for at least that many seconds. Gives a start, and then each unit's end."""
+
+
+def llama(model: Path, tokens: int) -> list[str]:
+    """Prints its most likely tokens, each as it comes."""
+    return [
+        *("env", "GGML_VK_VISIBLE_DEVICES=0", str(ROOT / "build/llama/bin/llama-completion")),
+        *("--model", str(model), "-ngl", "99", "--ctx-size", "512", "--threads", "1", "--offline"),
+        *("--temp", "0", "--ignore-eos", "-no-cnv", "--no-warmup", "--no-display-prompt"),
+        *("--fit", "off", "--prompt", "Once", "--predict", str(tokens)),
+    ]
+
+
+class _Llama:
+    """One for each scheduler, stopped between its turns."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._said: dict[str, bytes] = defaultdict(bytes)
+
+    def _tokens(self, scheduler: str) -> Iterator[float]:
+        """When each came."""
+        if scheduler not in self._processes:
+            command = [*self.stage.prefix(scheduler, "llama"), *llama(models.smollm2(), -1)]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+            self._processes[scheduler] = self.stage.rig.spawn(command, **pipes)
+        process = self._processes[scheduler]
+        assert process.stdout
+        process.send_signal(signal.SIGCONT)
+        while token := os.read(process.stdout.fileno(), 4096):
+            self._said[scheduler] += token
+            yield time.monotonic()
+        raise RuntimeError("llama.cpp ended early")
+
+    def __call__(self, scheduler: str, seconds: float) -> list[float]:
+        tokens = self._tokens(scheduler)
+        times = [next(tokens)]
+        while times[-1] < times[0] + seconds:
+            times.append(next(tokens))
+        self._processes[scheduler].send_signal(signal.SIGSTOP)
+        return times
+
+    def agrees(self) -> bool:
+        shorter, longer = sorted(self._said.values(), key=len)
+        return longer.startswith(shorter)
+
+    def close(self) -> None:
+        for process in self._processes.values():
+            process.kill()
+
+
+def _dispatches(stage: Stage, count: int, ms: float) -> Work:
+    stretch = max(1, round(ms / 250))  # a grid may be no wider than 65,535 work-groups
+    job = stage.sizer_for(COMPUTE).job(ms / stretch, parts=count)
+    job = replace(job, rounds=job.rounds * stretch)
+
+    def work(scheduler: str, seconds: float) -> list[float]:
+        frames = stage.worker(scheduler, "back", COMPUTE).run(job, seconds)
+        return [frames[0][0], *(end for _, end in frames)]
+
+    return work
+
+
+def _rate(times: list[float]) -> float:
+    return (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else 0
+
+
+class _Outcome(NamedTuple):
+    missed: float
+    p99: float
+    rate: float
+
+
+def _missed(frames: Frames) -> float:
+    return mean(ms > 1000 / HZ for ms in figures.times_ms(frames))
+
+
+def _behind(stage: Stage, game: Job, work: Work, scheduler: str, seconds: float) -> _Outcome:
+    """Only units of work that ended while the game ran count."""
+    front, lead = stage.worker(scheduler, FRONT, GAME), 0.5
+    start = time.monotonic() + lead
+    front.begin(game, start - lead, start + seconds)
+    time.sleep(lead)
+    times = [at for at in work(scheduler, seconds) if at < start + seconds]
+    frames = [frame for frame in front.frames() if frame[0] >= start]
+    return _Outcome(_missed(frames), figures.frame_times(frames).p99, _rate(times))
+
+
+def _contended(stage: Stage, work: Work, load: float, seconds: float) -> list[str]:
+    game = stage.sizer_for(GAME).job(1000 * load / HZ, hz=HZ)
+    for scheduler in (UNMANAGED, PACUE):  # programs start, and drivers compile
+        work(scheduler, 0.01)
+        stage.worker(scheduler, FRONT, GAME).run(game, 0.1)
+    _behind(stage, game, work, PACUE, seconds / 2)
+    solo: Frames = []
+    rates, outcomes = [], defaultdict(list)
+    for repeat in range(stage.options.repeats):
+        solo += stage.alone(game, stage.options.seconds, GAME).counted(0)
+        rates.append(_rate(work(UNMANAGED, stage.options.seconds)))
+        for scheduler in [PACUE] if repeat else [UNMANAGED, PACUE]:
+            outcomes[scheduler].append(_behind(stage, game, work, scheduler, seconds))
+    busy = figures.frame_times(solo).p50 * HZ / 1000
+    plain, paced = (
+        _Outcome(*map(mean, zip(*outcomes[name], strict=True))) for name in (UNMANAGED, PACUE)
+    )
+    idle_used = paced.rate / median(rates) / (1 - busy)
+    return [
+        f"{busy:.0%}",
+        f"{_missed(solo):.1%}",
+        f"{plain.missed:.1%}, at {plain.rate / median(rates):.0%} speed",
+        judged(f"{paced.missed:.1%}", paced.missed <= _missed(solo) + 0.01),
+        f"{paced.p99 / figures.frame_times(solo).p99:.2f}",
+        f"{paced.rate / median(rates):.0%}",
+        judged(f"{idle_used:.0%}", idle_used >= 0.8),
+    ]
+
+
+def _uncontended(stage: Stage, work: Work) -> str:
+    ratios = []
+    for repeat in range(-1, 2 * stage.options.repeats):
+        order = [UNMANAGED, PACUE][:: -1 if repeat % 2 else 1]
+        rates = {name: _rate(work(name, stage.options.seconds / 2)) for name in order}
+        ratios.append(rates[UNMANAGED] / rates[PACUE] - 1)
+    del ratios[0]  # it includes the start
+    cost = judged(f"{median(ratios):+.1%}", median(ratios) <= 0.01)
+    return f"{cost} ({min(ratios):+.1%} to {max(ratios):+.1%})"
+
+
+def _recording(stage: Stage, api: str) -> str:
+    stage.worker(UNMANAGED, FRONT, GAME)  # for its display
+
+    def nanoseconds(scheduler: str) -> float:
+        command = [*stage.prefix(scheduler, "recorder"), *workers.command(api), "--time-recording"]
+        return float(stage.rig.spawn(command, stdout=subprocess.PIPE).communicate()[0])
+
+    plain, paced = (min(nanoseconds(name) for _ in range(2)) for name in (UNMANAGED, PACUE))
+    return f"{paced - plain:+.0f} ns on {plain:.0f} ns"
+
+
+def run(stage: Stage, report: Report) -> None:
+    seconds = stage.options.seconds
+    with contextlib.closing(_Llama(stage)) as model:
+        report.table(
+            f"Vulkan work behind a {HZ} Hz game",
+            *("Background", "Game's load", "Missed alone", "Unmanaged", "Missed with PACUE"),
+            *("p99, over alone", "Background's speed", "Idle time used"),
+        )
+        for label, count, ms in (("40 dispatches in 60 ms", 40, 1.5), ("One of 1 s", 1, 1000)):
+            if report.wants(label):
+                work, least = _dispatches(stage, count, ms), 4 * count * ms / 1000
+                report.row(label, *_contended(stage, work, 0.55, max(seconds, least)))
+        for label, load in (("llama.cpp, lighter game", 0.45), ("llama.cpp, heavier game", 0.62)):
+            if report.wants(label):
+                cells = _contended(stage, model, load, max(seconds, 6))
+                tokens = "the same tokens" if model.agrees() else judged("other tokens", False)
+                report.row(f"{label}: {tokens}", *cells)
+
+        report.table("Vulkan work with nobody else", "Work", "Time added")
+        if report.wants(label := "A token of llama.cpp"):
+            report.row(label, _uncontended(stage, model))
+    for label, api in (("Recording a dispatch", COMPUTE), ("Recording one with a window", GAME)):
+        if report.wants(label):
+            report.row(label, _recording(stage, api))
