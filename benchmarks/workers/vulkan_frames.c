@@ -19,7 +19,7 @@ static uint64_t queued, shown;
 static void open_queue(void) {
   open_instance(2, (const char*[]){"VK_KHR_surface", "VK_KHR_xlib_surface"});
   vkGetPhysicalDeviceProperties(physical, &properties);
-  open_device("VK_KHR_swapchain", NULL);
+  open_device(1, (const char*[]){"VK_KHR_swapchain"}, NULL);
   make_command_buffers(VK_COMMAND_BUFFER_LEVEL_PRIMARY, kInFlight, commands);
   for (int i = 0; i < kInFlight; ++i) {
     MUST(vkCreateFence(device, &(VkFenceCreateInfo){TYPE(FENCE_CREATE_INFO)}, NULL, &fences[i]));
@@ -67,12 +67,12 @@ static void record(VkCommandBuffer buffer, uint32_t groups, uint32_t rounds, uin
   VkMemoryBarrier written = {TYPE(MEMORY_BARRIER), NULL, any, any};
   MUST(vkBeginCommandBuffer(buffer, &(VkCommandBufferBeginInfo){TYPE(COMMAND_BUFFER_BEGIN_INFO)}));
   for (; dispatches != 0; --dispatches) {
-  vkCmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-  vkCmdBindDescriptorSets(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &descriptors, 0,
-                          NULL);
-  vkCmdPushConstants(buffer, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof rounds, &rounds);
-  vkCmdDispatch(buffer, groups, 1, 1);
-  vkCmdPipelineBarrier(buffer, all, all, 0, 1, &written, 0, NULL, 0, NULL);
+    vkCmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+    vkCmdBindDescriptorSets(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &descriptors, 0,
+                            NULL);
+    vkCmdPushConstants(buffer, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof rounds, &rounds);
+    vkCmdDispatch(buffer, groups, 1, 1);
+    vkCmdPipelineBarrier(buffer, all, all, 0, 1, &written, 0, NULL, 0, NULL);
   }
   if (image != VK_NULL_HANDLE) {
     VkImageMemoryBarrier turn = {TYPE(IMAGE_MEMORY_BARRIER),
@@ -98,7 +98,7 @@ const char* start(const uint32_t* code, size_t size, int windowed) {
   open_queue();
   if (windowed) open_window();
   picture = make_buffer((VkDeviceSize)kSide * kSide, VK_BUFFER_USAGE_TRANSFER_SRC_BIT);
-  VkDescriptorSetLayout bindings = make_set_layout(storage);
+  VkDescriptorSetLayout bindings = make_set_layout(storage, 0);
   layout = make_layout(1, &bindings, sizeof(uint32_t));
   pipeline = make_pipeline(code, size, layout, 0, NULL);
   descriptors = make_set(bindings, storage, picture.handle, VK_WHOLE_SIZE).handle;

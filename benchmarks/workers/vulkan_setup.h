@@ -30,16 +30,20 @@ static void open_instance(uint32_t extension_count, const char* const* extension
 }
 
 // With one queue, and a pool of command buffers for it.
-static void open_device(const char* extension, const VkPhysicalDeviceFeatures* basics) {
+static void open_device(uint32_t extension_count, const char* const* extensions,
+                        const VkPhysicalDeviceFeatures* basics) {
   VkPhysicalDeviceVulkan13Features newer = {TYPE(PHYSICAL_DEVICE_VULKAN_1_3_FEATURES),
                                             .synchronization2 = 1, .maintenance4 = 1};
   VkPhysicalDeviceVulkan12Features features = {TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES), &newer,
                                                .timelineSemaphore = 1};
   VkDeviceQueueCreateInfo queues = {TYPE(DEVICE_QUEUE_CREATE_INFO), .queueCount = 1,
                                     .pQueuePriorities = &(float){1}};
-  VkDeviceCreateInfo logical = {TYPE(DEVICE_CREATE_INFO),   &features,
-                                .queueCreateInfoCount = 1,  .pQueueCreateInfos = &queues,
-                                .enabledExtensionCount = 1, .ppEnabledExtensionNames = &extension,
+  VkDeviceCreateInfo logical = {TYPE(DEVICE_CREATE_INFO),
+                                &features,
+                                .queueCreateInfoCount = 1,
+                                .pQueueCreateInfos = &queues,
+                                .enabledExtensionCount = extension_count,
+                                .ppEnabledExtensionNames = extensions,
                                 .pEnabledFeatures = basics};
   MUST(vkCreateDevice(physical, &logical, NULL, &device));
   vkGetDeviceQueue(device, 0, 0, &queue);
@@ -48,7 +52,8 @@ static void open_device(const char* extension, const VkPhysicalDeviceFeatures* b
   MUST(vkCreateCommandPool(device, &resettable, NULL, &command_pool));
 }
 
-static void make_command_buffers(VkCommandBufferLevel level, uint32_t count, VkCommandBuffer* made) {
+static void make_command_buffers(VkCommandBufferLevel level, uint32_t count,
+                                 VkCommandBuffer* made) {
   VkCommandBufferAllocateInfo wanted = {TYPE(COMMAND_BUFFER_ALLOCATE_INFO), NULL, command_pool,
                                         level, count};
   MUST(vkAllocateCommandBuffers(device, &wanted, made));
@@ -94,10 +99,11 @@ static Buffer make_buffer(VkDeviceSize words, VkBufferUsageFlags usage) {
 }
 
 // Of one buffer.
-static VkDescriptorSetLayout make_set_layout(VkDescriptorType type) {
+static VkDescriptorSetLayout make_set_layout(VkDescriptorType type,
+                                             VkDescriptorSetLayoutCreateFlags flags) {
   VkDescriptorSetLayout made = VK_NULL_HANDLE;
   VkDescriptorSetLayoutCreateInfo one = {
-      TYPE(DESCRIPTOR_SET_LAYOUT_CREATE_INFO), .bindingCount = 1,
+      TYPE(DESCRIPTOR_SET_LAYOUT_CREATE_INFO), .flags = flags, .bindingCount = 1,
       .pBindings = &(VkDescriptorSetLayoutBinding){0, type, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL}};
   MUST(vkCreateDescriptorSetLayout(device, &one, NULL, &made));
   return made;
@@ -136,7 +142,8 @@ static VkPipelineLayout make_layout(uint32_t set_count, const VkDescriptorSetLay
 }
 
 static VkPipeline make_pipeline(const uint32_t* code, size_t size, VkPipelineLayout layout,
-                                VkPipelineCreateFlags flags, const VkSpecializationInfo* constants) {
+                                VkPipelineCreateFlags flags,
+                                const VkSpecializationInfo* constants) {
   VkComputePipelineCreateInfo info = {
       TYPE(COMPUTE_PIPELINE_CREATE_INFO), .flags = flags, .layout = layout,
       .stage = {TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = VK_SHADER_STAGE_COMPUTE_BIT,

@@ -74,18 +74,18 @@ struct Taped;
 
 template <auto entry, auto note, typename... Arguments>
 struct Taped<entry, note, void (*Device::*)(VkCommandBuffer, Arguments...)> {
-  using Kept = std::tuple<Arguments...>;
+  using Copies = std::tuple<Arguments...>;
 
   static void play(const Device& device, VkCommandBuffer into, const void* kept) {
     std::apply([&](Arguments... arguments) { (device.*entry)(into, arguments...); },
-               *static_cast<const Kept*>(kept));
+               *static_cast<const Copies*>(kept));
   }
 
   static void keep(Device& device, Tape& tape, Arguments... arguments) try {
     if constexpr (!std::is_null_pointer_v<decltype(note)>) note(device, tape, arguments...);
     if (tape.spoilt()) return;
     [[maybe_unused]] Copier copy(tape);
-    tape.add(play, new (tape.allocate(sizeof(Kept))) Kept{copy(arguments)...});
+    tape.add(play, new (tape.allocate(sizeof(Copies))) Copies{copy(arguments)...});
   } catch (const std::exception&) {
     tape.spoil();
   }
@@ -99,7 +99,7 @@ struct Taped<entry, note, void (*Device::*)(VkCommandBuffer, Arguments...)> {
 
 void bind_pipeline(Device& device, Tape& tape, VkPipelineBindPoint point, VkPipeline pipeline) {
   if (point != VK_PIPELINE_BIND_POINT_COMPUTE) return tape.spoil();
-  tape.bind_pipeline(pipeline, device.pipelines.find(pipeline));
+  tape.bind_pipeline(device, pipeline);
 }
 
 void bind_sets(Device& device, Tape& tape, VkPipelineBindPoint point, VkPipelineLayout layout,

@@ -58,11 +58,14 @@ class Cutter {
 
   void send(size_t end, const Slice* slice, Stamps::Listener listener) {
     const Submission<Info> piece = pieces_.take(end, slice);
+    const bool first = !std::exchange(begun_, true);
     result_ = queue_.send(piece, ticket_, std::move(listener));
     ticket_ = 0;
-    if (result_ != VK_SUCCESS) return;
-    begun_ = true;
-    if (pieces_.next() < units_.size()) queue_.buffers.fence_submitted();
+    if (result_ != VK_SUCCESS) {
+      begun_ = !first;
+    } else if (pieces_.next() < units_.size()) {
+      queue_.buffers.fence_submitted();
+    }
   }
 
   // False unless the next two, at least, are short.
@@ -124,8 +127,8 @@ class Cutter {
   Queue& queue_;
   Pieces<Info> pieces_;
   const std::vector<Unit>& units_;
-  Ticket ticket_ = 0;  // of a piece that has yet to be submitted
-  bool begun_ = false;
+  Ticket ticket_ = 0;   // of a piece that has yet to be submitted
+  bool begun_ = false;  // the driver may have some of the work
   VkResult result_ = VK_SUCCESS;
 };
 

@@ -30,6 +30,9 @@ namespace pacue::vk {
   X(FreeCommandBuffers) X(CreateFence) X(DestroyFence) X(GetFenceStatus) X(ResetFences) \
   X(CreateShaderModule) X(DestroyShaderModule) X(CreatePipelineLayout) X(DestroyPipelineLayout) \
   X(CreateComputePipelines) X(DestroyPipeline) X(CmdBeginRendering) X(CmdBeginRenderingKHR) \
+  X(CmdPushDescriptorSetKHR) X(CmdPushDescriptorSetWithTemplateKHR) \
+  X(CreateDescriptorUpdateTemplate) X(CreateDescriptorUpdateTemplateKHR) \
+  X(DestroyDescriptorUpdateTemplate) X(DestroyDescriptorUpdateTemplateKHR) \
   PACUE_TAPED_CALLS(X, PACUE_FIRST)
 // The commands that can be recorded again, each with the function in commands.cpp that notes it.
 #define PACUE_TAPED_CALLS(X, Y) \
@@ -67,10 +70,12 @@ struct Instance {
 struct Layout;
 class Pipeline;
 using Code = std::vector<uint32_t>;  // SPIR-V
+using Template = std::vector<VkDescriptorUpdateTemplateEntry>;
 
 constexpr size_t kMostOtherCommands = 256;
-// Commands are passed on without knowing their arguments, which takes a 64-bit calling convention.
-constexpr bool kCanTape = sizeof(void*) == 8;
+// Unknown commands are passed on in a way that takes a 64-bit calling convention. Without it, tapes
+// serve only for estimates.
+constexpr bool kSeesAllCommands = sizeof(void*) == 8;
 
 struct Device {
   VkDevice handle;
@@ -96,11 +101,11 @@ struct Device {
   std::atomic<Ns> presented_at{0};
 
   // Command buffers are taped while this is odd. A tape is good only in the era that it began in.
-  std::atomic<uint64_t> era{kCanTape ? 1 : 0};
+  std::atomic<uint64_t> era{1};
   bool taping() const { return era.load(std::memory_order_relaxed) % 2 != 0; }
   void set_taping(bool wanted) {
     uint64_t seen = era;
-    if (kCanTape && (seen % 2 != 0) != wanted) era.compare_exchange_strong(seen, seen + 1);
+    if ((seen % 2 != 0) != wanted) era.compare_exchange_strong(seen, seen + 1);
   }
   bool has_dispatch_base = false;
   std::atomic<bool> misses_commands{false};  // the application has one that the layer cannot see
@@ -110,6 +115,7 @@ struct Device {
   Registry<VkShaderModule, Code> modules;
   Registry<VkPipelineLayout, Layout> layouts;
   Registry<VkPipeline, Pipeline> pipelines;
+  Registry<VkDescriptorUpdateTemplate, Template> templates;
 };
 
 using Instances = Registry<void*, Instance>;
@@ -121,8 +127,18 @@ void* key(Handle handle) {
   return *reinterpret_cast<void**>(handle);
 }
 
+// The first few devices again, since a game looks its own up for thousands of commands a frame.
+struct Shortcut {
+  std::atomic<void*> key;
+  std::atomic<Device*> device;
+};
+inline std::array<Shortcut, 4> shortcuts;
+
 template <typename Handle>
 Device& device_of(Handle handle) {
+  for (const Shortcut& shortcut : shortcuts) {
+    if (shortcut.key == key(handle)) return *shortcut.device;
+  }
   return *Devices::get().peek(key(handle));
 }
 
@@ -149,6 +165,22 @@ std::vector<Item> enumerate(List list, Subject... subject) {
   return items;
 }
 
+// Work that uses an object for which there was no memory goes whole.
+template <typename Note>
+void if_memory_allows(Note note) try {
+  note();
+} catch (const std::exception&) {
+  return;
+}
+
+// Replaces the call that destroys a kind of object, of which the device keeps `records`.
+template <auto entry, auto records, typename Object>
+void destroy(VkDevice handle, Object object, const VkAllocationCallbacks* allocator) noexcept {
+  Device& device = device_of(handle);
+  (device.*records).remove(object);
+  (device.*entry)(handle, object, allocator);
+}
+
 // An entry point that the layer replaces.
 struct Replacement {
   const char* name;
@@ -165,6 +197,7 @@ std::vector<Replacement> queue_entries();
 std::vector<Replacement> tape_entries();
 std::vector<Replacement> command_entries();
 std::vector<Replacement> pipeline_entries();
+std::vector<Replacement> push_descriptor_entries();
 // For an entry point that is in none of those: `next`, or a function that spoils the tape first.
 PFN_vkVoidFunction watch_other_command(Device& device, const char* name, PFN_vkVoidFunction next);
 

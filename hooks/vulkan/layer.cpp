@@ -54,6 +54,22 @@ void destroy_instance(VkInstance handle, const VkAllocationCallbacks* allocator)
   instance->DestroyInstance(handle, allocator);
 }
 
+void add_shortcut(Device& device) {
+  for (Shortcut& shortcut : shortcuts) {
+    Device* none = nullptr;
+    if (shortcut.device.compare_exchange_strong(none, &device))
+      return shortcut.key.store(key(device.handle));
+  }
+}
+
+void remove_shortcut(const Device& device) {
+  for (Shortcut& shortcut : shortcuts) {
+    if (shortcut.device != &device) continue;
+    shortcut.key = nullptr;
+    shortcut.device = nullptr;
+  }
+}
+
 VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
                        const VkAllocationCallbacks* allocator, VkDevice* handle) try {
   const auto from_loader = [&](VkLayerFunction function) {
@@ -93,6 +109,7 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
         instance->GetPhysicalDeviceQueueFamilyProperties, physical);
   }
   Devices::get().add(key(*handle), device);
+  add_shortcut(*device);
   return result;
 } catch (const std::exception&) {
   return VK_ERROR_OUT_OF_HOST_MEMORY;
@@ -101,6 +118,7 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
 void destroy_device(VkDevice handle, const VkAllocationCallbacks* allocator) {
   const auto device = Devices::get().find(key(handle));
   Devices::get().remove(key(handle));
+  remove_shortcut(*device);
   close_queues(*device);
   drop_tapes(*device, VK_NULL_HANDLE);
   device->pipelines.clear();
@@ -124,8 +142,8 @@ PFN_vkVoidFunction replace(const std::vector<Replacement>& entries, const char* 
 
 std::vector<Replacement> gated_entries() {
   std::vector<Replacement> all = queue_entries();
-  if (!kCanTape) return all;
-  for (const auto& part : {tape_entries(), command_entries(), pipeline_entries()})
+  for (const auto& part :
+       {tape_entries(), command_entries(), pipeline_entries(), push_descriptor_entries()})
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }

@@ -55,7 +55,7 @@ size_t slot_of(std::string_view name) {
 
 PFN_vkVoidFunction watch_other_command(Device& device, const char* name, PFN_vkVoidFunction next) {
   constexpr std::string_view kPrefix = "vkCmd";
-  if (!kCanTape || !begins(name, kPrefix)) return next;
+  if (!kSeesAllCommands || !begins(name, kPrefix)) return next;
   const auto matches = [&](const char* start) { return begins(name + kPrefix.size(), start); };
   if (std::any_of(kOnlyForDrawing.begin(), kOnlyForDrawing.end(), matches)) return next;
   const size_t slot = slot_of(name);

@@ -20,14 +20,6 @@ std::shared_ptr<Code> code_of(const VkShaderModuleCreateInfo& info) {
   return std::make_shared<Code>(info.pCode, info.pCode + count);
 }
 
-// Work that uses an object for which there was no memory goes whole.
-template <typename Note>
-void if_memory_allows(Note note) try {
-  note();
-} catch (const std::exception&) {
-  return;
-}
-
 template <typename Structure>
 void link(std::optional<Structure>& structure, const void*& chain) {
   if (structure) structure->pNext = const_cast<void*>(std::exchange(chain, &*structure));
@@ -42,13 +34,6 @@ VkResult create_module(VkDevice handle, const VkShaderModuleCreateInfo* info,
     if (auto code = code_of(*info)) device.modules.add(*module, std::move(code));
   });
   return result;
-}
-
-void destroy_module(VkDevice handle, VkShaderModule module,
-                    const VkAllocationCallbacks* allocator) noexcept {
-  Device& device = device_of(handle);
-  device.modules.remove(module);
-  device.DestroyShaderModule(handle, module, allocator);
 }
 
 VkResult create_layout(VkDevice handle, const VkPipelineLayoutCreateInfo* info,
@@ -86,13 +71,6 @@ VkResult create_pipelines(VkDevice handle, VkPipelineCache cache, uint32_t count
     });
   }
   return result;
-}
-
-void destroy_pipeline(VkDevice handle, VkPipeline pipeline,
-                      const VkAllocationCallbacks* allocator) noexcept {
-  Device& device = device_of(handle);
-  device.pipelines.remove(pipeline);
-  device.DestroyPipeline(handle, pipeline, allocator);
 }
 
 }  // namespace
@@ -193,10 +171,13 @@ VkPipeline Pipeline::build(const Code& code) const {
 }
 
 std::vector<Replacement> pipeline_entries() {
-  return {
-      {"vkCreateShaderModule", create_module},        {"vkDestroyShaderModule", destroy_module},
-      {"vkCreatePipelineLayout", create_layout},      {"vkDestroyPipelineLayout", destroy_layout},
-      {"vkCreateComputePipelines", create_pipelines}, {"vkDestroyPipeline", destroy_pipeline}};
+  return {{"vkCreateShaderModule", create_module},
+          {"vkDestroyShaderModule",
+           destroy<&Device::DestroyShaderModule, &Device::modules, VkShaderModule>},
+          {"vkCreatePipelineLayout", create_layout},
+          {"vkDestroyPipelineLayout", destroy_layout},
+          {"vkCreateComputePipelines", create_pipelines},
+          {"vkDestroyPipeline", destroy<&Device::DestroyPipeline, &Device::pipelines, VkPipeline>}};
 }
 
 }  // namespace pacue::vk

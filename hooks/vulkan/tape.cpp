@@ -20,13 +20,11 @@ VkResult allocate_buffers(VkDevice handle, const VkCommandBufferAllocateInfo* in
   Device& device = device_of(handle);
   const VkResult result = device.AllocateCommandBuffers(handle, info, buffers);
   if (result != VK_SUCCESS || info->level != VK_COMMAND_BUFFER_LEVEL_PRIMARY) return result;
-  try {
+  if_memory_allows([&] {
     const std::lock_guard lock(device.mutex);
     for (uint32_t index = 0; index < info->commandBufferCount; ++index)
       device.pools[buffers[index]] = info->commandPool;
-  } catch (const std::exception&) {
-    return result;  // they get no tape, and go whole
-  }
+  });
   return result;
 }
 
@@ -63,7 +61,7 @@ VkResult begin_buffer(VkCommandBuffer buffer, const VkCommandBufferBeginInfo* in
   const uint64_t era = device.era;
   if (Tape* tape = era % 2 != 0 ? find_or_make_tape(device, buffer) : nullptr) {
     tape->begin(era);
-    if (info->pNext != nullptr) tape->spoil();
+    if (info->pNext != nullptr || !kSeesAllCommands) tape->spoil();
   }
   return device.BeginCommandBuffer(buffer, info);
 }
@@ -96,19 +94,15 @@ void Tape::begin(uint64_t era) {
   layouts_.clear();
 }
 
-void Tape::bind_pipeline(VkPipeline handle, std::shared_ptr<Pipeline> pipeline) {
+void Tape::bind_pipeline(Device& device, VkPipeline handle) {
   next_binding_ = {Binding::Kind::kPipeline};
   bound_handle_ = handle;
-  bound_ = pipeline.get();
-  pipelines_.push_back(std::move(pipeline));
+  bound_ = pipelines_.keep(device.pipelines, handle);
 }
 
 void Tape::bind(Device& device, const Binding& binding) {
   next_binding_ = binding;
-  if (spoilt_ || (!layouts_.empty() && layouts_.back()->handle == binding.layout)) return;
-  auto layout = device.layouts.find(binding.layout);
-  if (!layout) return spoil();
-  layouts_.push_back(std::move(layout));
+  if (!spoilt_ && layouts_.keep(device.layouts, binding.layout) == nullptr) spoil();
 }
 
 void Tape::set_constants(uint32_t offset, uint32_t size, const void* values) {

@@ -2,6 +2,7 @@
 // usual. The tape says what the buffer will cost, and lets parts of it be recorded again.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "pipelines.h"
@@ -31,11 +32,11 @@ struct Binding {
   VkPipelineLayout layout = VK_NULL_HANDLE;
   uint32_t first = 0;  // set or byte
   uint32_t end = 0;
-  VkShaderStageFlags stages = 0;
+  uint64_t detail = 0;  // the stages of constants, or a hash of the places of pushed descriptors
 
   bool operator==(const Binding& other) const {
     return kind == other.kind && layout == other.layout && first == other.first &&
-           end == other.end && stages == other.stages;
+           end == other.end && detail == other.detail;
   }
 };
 
@@ -55,6 +56,24 @@ struct Step {
   Grid grid{};
 };
 
+// The records that a tape refers to.
+template <typename Handle, typename Record>
+class Kept {
+ public:
+  // Null if there is none. A buffer mostly uses the same few again, and those take no lock.
+  Record* keep(Registry<Handle, Record>& all, Handle handle) {
+    constexpr size_t kRecent = 32;
+    const auto end = records_.rbegin() + std::min(records_.size(), kRecent);
+    const auto found =
+        std::find_if(records_.rbegin(), end, [&](const auto& one) { return one.first == handle; });
+    return (found != end ? *found : records_.emplace_back(handle, all.find(handle))).second.get();
+  }
+  void clear() { records_.clear(); }
+
+ private:
+  std::vector<std::pair<Handle, std::shared_ptr<Record>>> records_;
+};
+
 class Tape {
  public:
   void begin(uint64_t era);
@@ -64,7 +83,7 @@ class Tape {
   bool spoilt() const { return spoilt_; }
 
   // These describe the command that is added next.
-  void bind_pipeline(VkPipeline handle, std::shared_ptr<Pipeline> pipeline);
+  void bind_pipeline(Device& device, VkPipeline handle);
   void bind(Device& device, const Binding& binding);
   void set_constants(uint32_t offset, uint32_t size, const void* values);
   void add_dispatch(const Grid& base, const Grid& grid);
@@ -96,8 +115,8 @@ class Tape {
   Pipeline* bound_ = nullptr;
   std::array<uint8_t, 64> constants_{};  // the rough size of each word
   size_t constants_used_ = 0;
-  std::vector<std::shared_ptr<Pipeline>> pipelines_;
-  std::vector<std::shared_ptr<Layout>> layouts_;
+  Kept<VkPipeline, Pipeline> pipelines_;
+  Kept<VkPipelineLayout, Layout> layouts_;
 
   std::vector<std::vector<std::byte>> blocks_;
   size_t block_ = 0;

@@ -11,11 +11,12 @@
 enum { kBuffers = 3, kWords = 1 << 15, kSlack = 256, kSide = 32, kQueries = 64 };
 typedef enum { kMixed, kOneDispatch, kSmallDispatches, kInQuery } Mode;
 
-// Each pair is for two pipeline layouts that are not compatible.
+// The two layouts are not compatible. The second has its source pushed, and allows a base.
 static VkPipelineLayout layouts[2];
 static VkPipeline pipelines[2];
 static Buffer buffers[kBuffers], grids;
 static Set targets[kBuffers], sources[kBuffers];
+static VkDescriptorUpdateTemplate second_buffer;
 static VkImage image;
 static VkEvent event;
 static VkQueryPool stamps, counts;
@@ -48,7 +49,9 @@ typedef struct {
   uint32_t pipeline, target, source;
 } Bound;
 
-static uint32_t other_than(uint32_t buffer) { return (buffer + 1 + below(kBuffers - 1)) % kBuffers; }
+static uint32_t other_than(uint32_t buffer) {
+  return (buffer + 1 + below(kBuffers - 1)) % kBuffers;
+}
 
 // The constants are the number of rounds, and then two that are mixed into the result.
 static void push(VkCommandBuffer into, const Bound* bound, uint32_t first, uint32_t count) {
@@ -57,12 +60,30 @@ static void push(VkCommandBuffer into, const Bound* bound, uint32_t first, uint3
                      4 * count, values + first);
 }
 
+static void push_source(VkCommandBuffer into, uint32_t source) {
+  const VkDescriptorBufferInfo infos[] = {{0},
+                                          {buffers[source].handle, 0, sizeof(uint32_t) * kWords}};
+  VkWriteDescriptorSet write = {TYPE(WRITE_DESCRIPTOR_SET), .descriptorCount = 1,
+                                .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                .pBufferInfo = &infos[1]};
+  if (below(2)) {
+    EXTENSION(vkCmdPushDescriptorSetKHR)(into, kCompute, layouts[1], 1, 1, &write);
+  } else {
+    EXTENSION(vkCmdPushDescriptorSetWithTemplateKHR)(into, second_buffer, layouts[1], 1, infos);
+  }
+}
+
 static void bind_sets(VkCommandBuffer into, Bound* bound, bool target, bool source) {
   if (target) bound->target = other_than(bound->source);
   if (source) bound->source = other_than(bound->target);
+  const bool pushed = source && bound->pipeline == 1;
   const VkDescriptorSet sets[] = {targets[bound->target].handle, sources[bound->source].handle};
-  vkCmdBindDescriptorSets(into, kCompute, layouts[bound->pipeline], !target, target + source,
-                          sets + !target, target, &(uint32_t){kSlack * below(4)});
+  if (target || !pushed) {
+    vkCmdBindDescriptorSets(into, kCompute, layouts[bound->pipeline], !target,
+                            target + source - pushed, sets + !target, target,
+                            &(uint32_t){kSlack * below(4)});
+  }
+  if (pushed) push_source(into, bound->source);
 }
 
 static void bind_all(VkCommandBuffer into, Bound* bound) {
@@ -84,8 +105,9 @@ static void dispatch(VkCommandBuffer into, const Bound* bound, uint32_t grid) {
 static void through_image(VkCommandBuffer into, VkBuffer from, VkBuffer to) {
   const VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
   const VkImageSubresourceRange all = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
-  VkImageMemoryBarrier fresh = {TYPE(IMAGE_MEMORY_BARRIER), NULL,           kAny, kAny,
-                                .newLayout = general,       .image = image, .subresourceRange = all};
+  VkImageMemoryBarrier fresh = {
+      TYPE(IMAGE_MEMORY_BARRIER), NULL, kAny, kAny, .newLayout = general, .image = image,
+      .subresourceRange = all};
   vkCmdPipelineBarrier(into, kAll, kAll, 0, 0, NULL, 0, NULL, 1, &fresh);
   vkCmdClearColorImage(into, image, general, &(VkClearColorValue){.uint32 = {chance}}, 1, &all);
   barrier(into);
@@ -164,8 +186,7 @@ static void add_anything(VkCommandBuffer into, Bound* bound) {
     dispatch(into, bound, below(3) ? below(2) : 2 + below(3));
   } else if (roll < 78) {
     vkCmdDispatch(into, 0, 0, 0);  // or lavapipe keeps the base of the last vkCmdDispatchBase
-    VkMemoryBarrier memory = {TYPE(MEMORY_BARRIER), NULL, kAny, kAny};
-    vkCmdPipelineBarrier(into, kAll, kAll, 0, 1, &memory, 0, NULL, 0, NULL);
+    barrier(into);
     vkCmdDispatchIndirect(into, grids.handle, sizeof *kGrids * below(3));
   } else if (roll < 90) {
     transfer(into);
@@ -199,8 +220,10 @@ static void record(VkCommandBuffer into, Mode mode) {
     dispatch(into, &bound, 1);
     barrier(into);
   }
-  for (uint32_t left = mode == kMixed ? below(40) : 0; left != 0; --left) add_anything(into, &bound);
+  for (uint32_t left = mode == kMixed ? below(40) : 0; left != 0; --left)
+    add_anything(into, &bound);
   VkMemoryBarrier shown = {TYPE(MEMORY_BARRIER), NULL, kAny, kAny | VK_ACCESS_HOST_READ_BIT};
-  vkCmdPipelineBarrier(into, kAll, kAll | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &shown, 0, NULL, 0, NULL);
+  vkCmdPipelineBarrier(into, kAll, kAll | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &shown, 0, NULL, 0,
+                       NULL);
   MUST(vkEndCommandBuffer(into));
 }

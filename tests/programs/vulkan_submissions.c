@@ -1,12 +1,12 @@
-// Submits generated Vulkan work. Each line of input is a seed, a Mode and a shader's file; each line
-// of output is a digest of the results, and the number of submissions so far.
+// Submits generated Vulkan work. Each line of input is a seed, a Mode and a shader's file; each
+// line of output is a digest of the results, and the number of submissions so far.
 #include <string.h>
 
 #include "vulkan_commands.h"
 
 enum { kCommandBuffers = 4, kMostBatches = 3, kMostInBatch = 3, kRepeats = 4 };
 
-static VkDescriptorSetLayout set_layouts[2];
+static VkDescriptorSetLayout set_layouts[3];
 static VkDeviceMemory image_memory;
 static VkCommandBuffer commands[kCommandBuffers];
 static VkSemaphore start, finish, links[kMostBatches];
@@ -35,18 +35,19 @@ static void set_up(void) {
   const VkDescriptorType fixed = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
   const VkDescriptorType moving = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC;
   open_instance(0, NULL);
-  open_device("VK_EXT_conditional_rendering",
+  open_device(2, (const char*[]){"VK_EXT_conditional_rendering", "VK_KHR_push_descriptor"},
               &(VkPhysicalDeviceFeatures){.pipelineStatisticsQuery = 1});
-  set_layouts[0] = make_set_layout(moving);
-  set_layouts[1] = make_set_layout(fixed);
+  set_layouts[0] = make_set_layout(moving, 0);
+  set_layouts[1] = make_set_layout(fixed, 0);
+  set_layouts[2] = make_set_layout(fixed, VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR);
   for (int i = 0; i < kBuffers; ++i) {
     buffers[i] = make_buffer(kWords + kSlack,
                              VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT);
     targets[i] = make_set(set_layouts[0], moving, buffers[i].handle, sizeof(uint32_t) * kWords);
     sources[i] = make_set(set_layouts[1], fixed, buffers[i].handle, sizeof(uint32_t) * kWords);
   }
-  grids = make_buffer(64, VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
-                              VK_BUFFER_USAGE_CONDITIONAL_RENDERING_BIT_EXT);
+  grids = make_buffer(
+      64, VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_CONDITIONAL_RENDERING_BIT_EXT);
   for (size_t i = 0; i < 64; ++i) grids.words[i] = 4 * i < sizeof kGrids ? kGrids[i / 3][i % 3] : 0;
   make_image();
   VkQueryPoolCreateInfo pool = {TYPE(QUERY_POOL_CREATE_INFO), .queryType = VK_QUERY_TYPE_TIMESTAMP,
@@ -78,7 +79,7 @@ static void tear_down(void) {
     free_buffer(buffers[i]);
   }
   free_buffer(grids);
-  for (int i = 0; i < 2; ++i) vkDestroyDescriptorSetLayout(device, set_layouts[i], NULL);
+  for (int i = 0; i < 3; ++i) vkDestroyDescriptorSetLayout(device, set_layouts[i], NULL);
   for (int i = 0; i < kMostBatches; ++i) vkDestroySemaphore(device, links[i], NULL);
   vkDestroySemaphore(device, start, NULL);
   vkDestroySemaphore(device, finish, NULL);
@@ -103,10 +104,15 @@ static void submit_first_version(const Batch* batches, uint32_t count, VkFence e
   VkTimelineSemaphoreSubmitInfo values[kMostBatches];
   for (uint32_t i = 0; i < count; ++i) {
     const Batch* batch = &batches[i];
-    values[i] = (VkTimelineSemaphoreSubmitInfo){TYPE(TIMELINE_SEMAPHORE_SUBMIT_INFO), NULL,
-                                                batch->wait == start, &submissions, 1, &submissions};
-    infos[i] = (VkSubmitInfo){TYPE(SUBMIT_INFO), &values[i],     batch->waits, &batch->wait,  &kAll,
-                              batch->count,      batch->buffers, 1,            &batch->signal};
+    values[i] = (VkTimelineSemaphoreSubmitInfo){TYPE(TIMELINE_SEMAPHORE_SUBMIT_INFO),
+                                                NULL,
+                                                batch->wait == start,
+                                                &submissions,
+                                                1,
+                                                &submissions};
+    infos[i] = (VkSubmitInfo){TYPE(SUBMIT_INFO), &values[i], batch->waits,
+                              &batch->wait,      &kAll,      batch->count,
+                              batch->buffers,    1,          &batch->signal};
   }
   MUST(vkQueueSubmit(queue, count, infos, ended));
 }
@@ -117,8 +123,8 @@ static void submit_second_version(const Batch* batches, uint32_t count, VkFence 
   VkCommandBufferSubmitInfo items[kMostBatches][kMostInBatch];
   for (uint32_t i = 0; i < count; ++i) {
     const Batch* batch = &batches[i];
-    signals[i] = waits[i] = (VkSemaphoreSubmitInfo){TYPE(SEMAPHORE_SUBMIT_INFO), NULL, batch->signal,
-                                                    submissions, kAll, 0};
+    signals[i] = waits[i] = (VkSemaphoreSubmitInfo){
+        TYPE(SEMAPHORE_SUBMIT_INFO), NULL, batch->signal, submissions, kAll, 0};
     waits[i].semaphore = batch->wait;
     if (batch->wait != start) waits[i].value = 0;
     for (uint32_t j = 0; j < batch->count; ++j) {
@@ -135,14 +141,17 @@ static void add_to_digest(const uint32_t* words, size_t count) {
   for (size_t i = 0; i < count; ++i) digest = (digest ^ words[i]) * 16777619U + (digest >> 19U);
 }
 
-// Each batch waits for the one before. A `late` one is alone, and waits for the host, which changes the data after
-// it has submitted. The results are read as soon as the fence or the semaphore allows.
+// Each batch waits for the one before. A `late` one is alone, and waits for the host, which changes
+// the data after it has submitted. The results are read as soon as the fence or the semaphore
+// allows.
 static void submit(Mode mode, bool late) {
   const uint32_t count = mode == kMixed && !late ? 1 + below(kMostBatches) : 1;
   Batch batches[kMostBatches];
   for (uint32_t i = 0; i < count; ++i) {
     batches[i] = (Batch){mode == kMixed ? late + below(kMostInBatch + !late) : 1, i != 0 || late,
-                         .wait = i != 0 ? links[i - 1] : late ? start : VK_NULL_HANDLE,
+                         .wait = i != 0 ? links[i - 1]
+                                 : late ? start
+                                        : VK_NULL_HANDLE,
                          .signal = i + 1 == count ? finish : links[i]};
     for (int j = 0; j < kMostInBatch; ++j) batches[i].buffers[j] = commands[below(kCommandBuffers)];
   }
@@ -174,7 +183,8 @@ static void add_queries_to_digest(VkQueryPool pool, uint32_t count) {
 }
 
 static void reset_queries(void) {
-  MUST(vkBeginCommandBuffer(*commands, &(VkCommandBufferBeginInfo){TYPE(COMMAND_BUFFER_BEGIN_INFO)}));
+  MUST(vkBeginCommandBuffer(*commands,
+                            &(VkCommandBufferBeginInfo){TYPE(COMMAND_BUFFER_BEGIN_INFO)}));
   vkCmdResetQueryPool(*commands, stamps, 0, kQueries);
   vkCmdResetQueryPool(*commands, counts, 0, kQueries);
   MUST(vkEndCommandBuffer(*commands));
@@ -197,11 +207,25 @@ static void run(uint32_t seed, Mode mode, const char* path) {
     for (int j = 0; j < kWords + kSlack; ++j) buffers[i].words[j] = below(UINT32_MAX);
   }
   for (uint32_t i = 0; i < 2; ++i) {
-    VkSpecializationInfo constant = {1, &(VkSpecializationMapEntry){0, 0, 4}, 4, &(uint32_t){7 + i}};
-    layouts[i] = make_layout(2, set_layouts, 12 + 4 * i);
-    pipelines[i] = make_pipeline(code, size, layouts[i], i * VK_PIPELINE_CREATE_DISPATCH_BASE_BIT,
-                                 &constant);
+    VkSpecializationInfo constant = {1, &(VkSpecializationMapEntry){0, 0, 4}, 4,
+                                     &(uint32_t){7 + i}};
+    layouts[i] =
+        make_layout(2, (VkDescriptorSetLayout[]){set_layouts[0], set_layouts[1 + i]}, 12 + 4 * i);
+    pipelines[i] =
+        make_pipeline(code, size, layouts[i], i * VK_PIPELINE_CREATE_DISPATCH_BASE_BIT, &constant);
   }
+  VkDescriptorUpdateTemplateCreateInfo pushing = {
+      TYPE(DESCRIPTOR_UPDATE_TEMPLATE_CREATE_INFO),
+      .descriptorUpdateEntryCount = 1,
+      .pDescriptorUpdateEntries =
+          &(VkDescriptorUpdateTemplateEntry){0, 0, 1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                             sizeof(VkDescriptorBufferInfo), 0},
+      .templateType = VK_DESCRIPTOR_UPDATE_TEMPLATE_TYPE_PUSH_DESCRIPTORS_KHR,
+      .descriptorSetLayout = set_layouts[2],
+      .pipelineBindPoint = kCompute,
+      .pipelineLayout = layouts[1],
+      .set = 1};
+  MUST(vkCreateDescriptorUpdateTemplate(device, &pushing, NULL, &second_buffer));
   reset_queries();
   record(secondary, kOneDispatch);
   for (int i = 0; i < kCommandBuffers; ++i) record(commands[i], mode);
@@ -210,6 +234,7 @@ static void run(uint32_t seed, Mode mode, const char* path) {
   MUST(vkQueueWaitIdle(queue));
   add_queries_to_digest(stamps, stamps_used);
   add_queries_to_digest(counts, counts_used);
+  vkDestroyDescriptorUpdateTemplate(device, second_buffer, NULL);
   for (int i = 0; i < 2; ++i) vkDestroyPipeline(device, pipelines[i], NULL);
 }
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from benchmarks import cutting
+from benchmarks import cutting, workers
 from pacue_gui.demo.job import Job
 from pacue_gui.demo.rig import hooked
 from pacue_gui.protocol import Rank, Set
@@ -147,6 +147,15 @@ def test_the_status_says_why_work_goes_whole(rig, manager, program):
     for seed in range(100):
         runner.begin(seed, IN_QUERY, code, [runner.hooked])
     until(lambda: (app := rig.app("app")) and "commands that PACUE does not cut" in app.note)
+
+
+def test_a_costlier_launch_of_the_same_grid_has_its_own_estimate(rig, foreground):
+    worker = rig.worker(hooked("app"), workers.command("vulkan_compute"))
+    for _ in range(10):
+        worker.run(Job(items=4096, rounds=1), 0.01)
+    before = rig.app("app").slices
+    worker.run(Job(items=4096, rounds=5000), 1e-6)  # once
+    assert rig.app("app").slices > before
 
 
 def test_wgpu_is_cut_and_stays_right(rig, foreground):
