@@ -23,7 +23,7 @@ ROOT = Path(__file__).parent.parent
 HZ = 60
 GAME, COMPUTE = "vulkan", "vulkan_compute"
 Work = Callable[[str, float], list[float]]
-"""Runs under a scheduler for at least that many seconds. Gives a start, and then each unit's end."""
+"""Runs under a scheduler for at least that many seconds. Gives its start and each unit's end."""
 
 
 def llama(model: Path, tokens: int) -> list[str]:

@@ -1,6 +1,7 @@
 """Vulkan work that is cut, against the same work without PACUE, on lavapipe."""
 
 import json
+import re
 import subprocess
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from benchmarks import cutting, workers
 from pacue_gui.demo.job import Job
 from pacue_gui.demo.rig import hooked
 from pacue_gui.protocol import Rank, Set
-from tests.support import PIPES, compile_c, finished, keep_busy, run, script, until
+from tests.support import PIPES, compile_c, finished, keep_busy, launches, run, script, until
 from tests.system.test_graphics import VALIDATION
 from tests.system.test_memory import write_model
 
@@ -59,13 +60,21 @@ def program(tmp_path_factory):
 
 
 @pytest.fixture
-def foreground(rig):
-    """With no cadence, so that the pieces beside it are short and many."""
+def no_floor(rig):
     (rig.folder / "pacue/config.yaml").write_text("floor: 0\n")
     rig.start_manager()
+
+
+def start_foreground(rig, hz=3):
+    """With no cadence, so that the pieces beside it are short and many."""
     rig.ask(Rank(["front"]))
-    keep_busy(rig.hooked_worker("front"), Job(items=64, rounds=8, hz=3, bursty=True))
-    until(lambda: (front := rig.app("front")) and front.launches)
+    keep_busy(rig.hooked_worker("front"), Job(items=64, rounds=8, hz=hz, bursty=True))
+    until(lambda: launches(rig, "front") > 1)
+
+
+@pytest.fixture
+def foreground(rig, no_floor):
+    start_foreground(rig)
 
 
 def shader(rig, body="", qualifier="", version="vulkan1.1"):
@@ -102,7 +111,10 @@ class Runner:
 
 @pytest.mark.parametrize(
     "seeds",
-    [[*range(6), LATE, LATE + 1], pytest.param(range(LATE - 150, LATE + 50), marks=pytest.mark.long)],
+    [
+        [*range(6), LATE, LATE + 1],
+        pytest.param(range(LATE - 150, LATE + 50), marks=pytest.mark.long),
+    ],
     ids=["few", "many"],
 )
 def test_generated_submissions_give_the_same_results(rig, foreground, program, seeds):
@@ -140,8 +152,7 @@ def test_nothing_is_cut_for_nobody(rig, manager, program):
 
 
 def test_the_status_says_why_work_goes_whole(rig, manager, program):
-    rig.ask(Rank(["front"]))
-    keep_busy(rig.hooked_worker("front"), Job(items=64, rounds=8, hz=20, bursty=True))
+    start_foreground(rig, hz=20)
     runner = Runner(rig, program, checks={})
     code = shader(rig, "for (uint i = 0; i < 20000; ++i) v = (v ^ v >> 9) * 77u;")
     for seed in range(100):
@@ -149,13 +160,12 @@ def test_the_status_says_why_work_goes_whole(rig, manager, program):
     until(lambda: (app := rig.app("app")) and "commands that PACUE does not cut" in app.note)
 
 
-def test_a_costlier_launch_of_the_same_grid_has_its_own_estimate(rig, foreground):
+def test_a_costlier_launch_of_the_same_grid_has_its_own_estimate(rig, no_floor):
     worker = rig.worker(hooked("app"), workers.command("vulkan_compute"))
-    for _ in range(10):
-        worker.run(Job(items=4096, rounds=1), 0.01)
-    before = rig.app("app").slices
+    worker.run(Job(items=4096, rounds=1), 0.5)
+    start_foreground(rig)
     worker.run(Job(items=4096, rounds=5000), 1e-6)  # once
-    assert rig.app("app").slices > before
+    assert rig.app("app").slices > 0
 
 
 def test_wgpu_is_cut_and_stays_right(rig, foreground):
@@ -167,9 +177,16 @@ def test_wgpu_is_cut_and_stays_right(rig, foreground):
 def test_llama_cpp_is_cut_and_says_the_same(rig, foreground):
     write_model(model := rig.folder / "tiny.gguf", width=128, layers=1)
     command = *cutting.llama(model, tokens=12), "--grammar", "root ::= [a-z]+"
-    native = run(rig, *command).stdout
-    assert len(native.strip()) == 12
-    assert run(rig, *hooked("app"), *command).stdout == native
+    (rig.folder / "vk_layer_settings.txt").write_text("khronos_validation.log_filename = log.txt\n")
+
+    def outcome(*prefix):
+        """llama.cpp is newer than the validation layer, which has complaints even without PACUE."""
+        said = run(rig, *prefix, *command, env=VALIDATION).stdout.strip()
+        return said, set(re.findall(r"\[ (\S+) \]", (rig.folder / "log.txt").read_text()))
+
+    native = outcome()
+    assert len(native[0]) == 12
+    assert outcome(*hooked("app")) == native
     assert finished(rig, "app").slices > 0
 
 
