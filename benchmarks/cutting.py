@@ -37,7 +37,7 @@ def llama(model: Path, tokens: int) -> list[str]:
 
 
 class _Llama:
-    """One for each scheduler, stopped between its turns."""
+    """One for each scheduler, stopped between its turns, each of which ends with a token."""
 
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
@@ -59,8 +59,8 @@ class _Llama:
         raise RuntimeError("llama.cpp ended early")
 
     def __call__(self, scheduler: str, seconds: float) -> list[float]:
-        tokens = self._tokens(scheduler)
-        times = [next(tokens)]
+        tokens, started = self._tokens(scheduler), scheduler in self._processes
+        times = [time.monotonic() if started else next(tokens)]
         while times[-1] < times[0] + seconds:
             times.append(next(tokens))
         self._processes[scheduler].send_signal(signal.SIGSTOP)
@@ -112,12 +112,14 @@ def _behind(stage: Stage, game: Job, work: Work, scheduler: str, seconds: float)
     return _Outcome(_missed(frames), figures.frame_times(frames).p99, _rate(times))
 
 
-def _contended(stage: Stage, work: Work, load: float, seconds: float) -> list[str]:
+def _contended(stage: Stage, work: Work, load: float) -> list[str]:
     game = stage.sizer_for(GAME).job(1000 * load / HZ, hz=HZ)
     for scheduler in (UNMANAGED, PACUE):  # programs start, and drivers compile
         work(scheduler, 0.01)
         stage.worker(scheduler, FRONT, GAME).run(game, 0.1)
-    _behind(stage, game, work, PACUE, seconds / 2)
+    # Long enough for two units of work in a third of the time.
+    seconds = max(stage.options.seconds, 7 / _rate(work(UNMANAGED, 0.01)))
+    _behind(stage, game, work, PACUE, seconds / 3)
     solo: Frames = []
     rates, outcomes = [], defaultdict(list)
     for repeat in range(stage.options.repeats):
@@ -164,7 +166,6 @@ def _recording(stage: Stage, api: str) -> str:
 
 
 def run(stage: Stage, report: Report) -> None:
-    seconds = stage.options.seconds
     with contextlib.closing(_Llama(stage)) as model:
         report.table(
             f"Vulkan work behind a {HZ} Hz game",
@@ -173,11 +174,10 @@ def run(stage: Stage, report: Report) -> None:
         )
         for label, count, ms in (("40 dispatches in 60 ms", 40, 1.5), ("One of 1 s", 1, 1000)):
             if report.wants(label):
-                work, least = _dispatches(stage, count, ms), 4 * count * ms / 1000
-                report.row(label, *_contended(stage, work, 0.55, max(seconds, least)))
-        for label, load in (("llama.cpp, lighter game", 0.45), ("llama.cpp, heavier game", 0.62)):
+                report.row(label, *_contended(stage, _dispatches(stage, count, ms), 0.55))
+        for label, load in (("llama.cpp, lighter game", 0.5), ("llama.cpp, heavier game", 0.62)):
             if report.wants(label):
-                cells = _contended(stage, model, load, max(seconds, 6))
+                cells = _contended(stage, model, load)
                 tokens = "the same tokens" if model.agrees() else judged("other tokens", False)
                 report.row(f"{label}: {tokens}", *cells)
 
