@@ -131,16 +131,15 @@ def cube(place: Place) -> Measure:
 
 
 def paced(load: float, unfocused: bool = False) -> Front:
-    """A 60 Hz Vulkan window, which itself says which frames were on time."""
+    """A 60 Hz window, which itself says which frames were on time."""
 
     def start(place: Place) -> Measure:
-        worker = place.rig.worker(
-            hooked(NAME) if place.with_hook else [], workers.command("vulkan")
-        )
+        api = "vulkan" if place.with_hook else "opengl"  # the load sensor misses lavapipe's compute
+        worker = place.rig.worker(hooked(NAME) if place.with_hook else [], workers.command(api))
         job = worker.calibrate().job(1000 * load / 60, hz=60)
         if unfocused:
             place.rig.spawn([*hooked("gears"), "glxgears"], **QUIET)
-        place.desktop.activate(place.desktop.window("glxgears" if unfocused else "vulkan"))
+        place.desktop.activate(place.desktop.window("glxgears" if unfocused else api))
 
         def measure(settle: float, begin: Callable[[], None], seconds: float) -> float:
             start = time.monotonic() + settle

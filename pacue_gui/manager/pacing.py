@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from pacue_gui.layout import Reason
 from pacue_gui.manager.observer import Presence, View
 from pacue_gui.manager.seats import Sitter
 from pacue_gui.policy import slack
@@ -77,7 +78,7 @@ def _sample(
         floor_until=min(max((s.claims.forced_until for s in below), default=0), now),
         waste=_waste(sum(_load(p, True) for p in here if p.sitter not in below), below)
         if hooked
-        else 0,
+        else _shortfall(load, below),
         shows_gaps=hooked and bool(main.sitter and main.sitter.filled >= Slack.MISLEADING),
         collides=not hooked and _collides(load, below),
         widest=Opening.OPEN if floor_of(preferences) else careful,
@@ -88,14 +89,24 @@ def _sample(
 def _load(part: Presence, by_sensor: bool) -> float:
     if not part.sitter:
         return part.use.load
-    by_sensor = by_sensor or part.sitter.filled < Slack.MISLEADING
-    return part.sitter.recent.usage * (part.sitter.filled if by_sensor else 1)
+    usage, filled = part.sitter.recent.usage, part.sitter.filled
+    # One that never pauses is slowed by anything, even if it leaves parts of the processor idle.
+    believed = filled < Slack.MISLEADING or (by_sensor and usage < Slack.FULL)
+    return usage * filled if believed else usage
 
 
 def _collides(load: float, below: Sequence[Sitter]) -> bool:
     flying = sum(sitter.recent.flying for sitter in below)
     got = sum(sitter.sensed or sitter.recent.flying for sitter in below)
     return got < Slack.COLLIDING * min(1 - load, flying)
+
+
+def _shortfall(load: float, below: Sequence[Sitter]) -> float:
+    """Beside a window with no hook, part of the idle time is kept as a margin."""
+    if not any(sitter.reason == Reason.ROOM for sitter in below):
+        return 0
+    got = sum(min(sitter.recent.usage, sitter.sensed or 1) for sitter in below)
+    return max(Slack.UNHOOKED_GOAL - got / max(1 - load, 1 - Slack.FULL), 0)
 
 
 def _waste(taken: float, below: Sequence[Sitter]) -> float:

@@ -50,6 +50,8 @@ def room_by_frames(app: str, allowance: Allowance, card: Card, floor: float) -> 
     spare = _spare(allowance)
     shared = max(Slack.SHARED - card.turn_ns / spare, 0) if card.preempts and spare else 0
     part = Slack.DUTY[allowance.opening] + shared * (allowance.opening >= Opening.WIDE)
+    narrow = min(part, Slack.DUTY[Opening.NARROW])
+    part = narrow + (part - narrow) * allowance.overrun
     duty = 0 if allowance.measuring else max(min(part * (1 - allowance.load), 0.95), floor)
     if allowance.phase is None or not allowance.period:
         return Room(duty, min(allowance.period or Unseen.CYCLE, Slack.LONGEST_PERIOD), app=app)

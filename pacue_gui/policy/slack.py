@@ -202,7 +202,7 @@ def _judge(watch: Watch, sample: Sample) -> Watch:
     hurt = alone.known and (stuck or lag.is_hurt(alone, period))
 
     heavy = watch.load >= Slack.COMFORTABLE
-    faster = watch.recent_period < (Slack.FASTER - alone.spread) * alone.period
+    faster = watch.recent_period < (Slack.QUICKER - 2 * alone.error) * alone.period
     stale = now - watch.learned_at > Slack.STALE and watch.load >= Slack.LIGHT
     doubtful = bool(sample.frames) and (not alone.known or faster or stale)
     urgent = hurt and heavy and alone.spread < Slack.IRREGULAR
@@ -275,6 +275,8 @@ def _forgive(watch: Watch, sample: Sample) -> Watch:
 
 def _open(watch: Watch, sample: Sample) -> Watch:
     bearable = Slack.TURNS if sample.card.turn_ns else Slack.SIDE_BY_SIDE
+    if not sample.card.preempts:  # a frame that has begun may run to its end
+        bearable = Slack.FULL
     if watch.alone.spread >= Slack.IRREGULAR:  # its late frames would go unnoticed
         bearable = Slack.COMFORTABLE
     failure, drawing = watch.failure, sample.now - watch.framed_at < Slack.LONGEST_MEASURE

@@ -86,6 +86,7 @@ class Slack:
     # With no hook in it: for how long others may run in each frame, over the time that it leaves.
     DUTY = (0, 0.8, 0.95, 0.95)  # under 1 is safe on any card
     SHARED = 0.55  # more at a wide opening: up to 1 is safe on a card that shares fairly
+    UNHOOKED_GOAL = 0.75  # of the idle time: for less, the wider openings are put to use
     COLLIDING = 0.7  # others that get less of the idle time, and of their own, run in its frames
     LONGEST_PERIOD = 50 * MS  # rarer frames still want an answer within this
     SHORTEST_CYCLE = 6 * MS  # opening and closing more often wastes the opening
@@ -108,6 +109,7 @@ class Slack:
     STUTTER = 1.8  # a frame this many periods long was missed, even if the next catches up
     PAUSE = 250 * MS  # a longer interval, if it is also four periods, is a window with no news
     SLOWED = 1.1  # intervals this much longer are no hiccup
+    QUICKER = 0.94  # beside others, a sign that the rate alone is higher than was thought
     FASTER = 0.8  # intervals this much shorter mean that it does something else now
 
     # Learning how it draws alone.

@@ -13,7 +13,7 @@ from functools import cached_property
 from pacue_gui.sensors import tcp
 from pacue_gui.sensors.focus.base import Focus
 from pacue_gui.sensors.waits import diag
-from pacue_gui.sensors.waits.parties import Party, everyone
+from pacue_gui.sensors.waits.parties import Party, Processes
 
 STREAMING_MS = 3000  # the longest pause within an answer
 ANSWER_MS = 600_000  # the longest wait for one to begin
@@ -23,6 +23,7 @@ MOST_HOPS = 5
 class Waits:
     def __init__(self) -> None:
         self._wakings: dict[int, int] = {}
+        self._processes = Processes()
 
     def awaited(
         self, focus: Focus, candidates: Collection[int], desktop: Collection[int]
@@ -30,7 +31,7 @@ class Waits:
         """Those of `candidates` that answer it, or work for a server that does. The `desktop`'s
         processes talk to everything, and lead nowhere."""
         with contextlib.suppress(OSError):
-            survey = _Survey(focus, desktop, self._wakings)
+            survey = _Survey(self._processes, focus, desktop, self._wakings)
             self._wakings = survey.wakings
             return survey.awaited(candidates)
         return frozenset()
@@ -46,8 +47,10 @@ def _is_asking(traffic: diag.Traffic) -> bool:
 class _Survey:
     """The processes and their connections at one moment."""
 
-    def __init__(self, focus: Focus, desktop: Collection[int], before: dict[int, int]) -> None:
-        self.parties = {party.pid: party for party in everyone()}
+    def __init__(
+        self, processes: Processes, focus: Focus, desktop: Collection[int], before: dict[int, int]
+    ) -> None:
+        self.parties = {party.pid: party for party in processes.everyone()}
         self.children = defaultdict(list)
         for party in self.parties.values():
             self.children[party.parent].append(party)
@@ -56,7 +59,6 @@ class _Survey:
         # What started the focused application has started much else too.
         self.barred = {1, *desktop, *focus.windowed}
         self.barred |= {party.pid for party in self._lineage(focus.pid or 0)}
-        self.traffic = diag.tcp_traffic()
 
     def _lineage(self, pid: int) -> Iterator[Party]:
         seen = set()
@@ -107,6 +109,10 @@ class _Survey:
         return found
 
     @cached_property
+    def traffic(self) -> dict[int, diag.Traffic]:
+        return diag.tcp_traffic()
+
+    @cached_property
     def unix(self) -> dict[int, diag.UnixEnd]:
         return diag.unix_ends()
 
@@ -117,6 +123,11 @@ class _Survey:
         return party.uid == uid and network in (0, party.network)
 
     def _answering(self, asker: Party) -> Iterator[Party]:
+        if b"TCP" in asker.protocols and any(b"TCP" in party.protocols for party in self.known):
+            yield from self._over_tcp(asker)
+        yield from self._over_channels(asker)
+
+    def _over_tcp(self, asker: Party) -> Iterator[Party]:
         for network, near in self.connections.values():
             if (network, near.local[1]) in self.listening:
                 continue
@@ -131,6 +142,8 @@ class _Survey:
             )
             if far:
                 yield from self._holders(far[0], far[1].inode, far[1].uid)
+
+    def _over_channels(self, asker: Party) -> Iterator[Party]:
         for inode in asker.channels or ():
             end = self.unix.get(inode)
             peer = self.unix.get(end.peer) if end and not end.accepted else None

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import psutil
+
 from pacue_gui.sensors.cards import text_of
 
 _CHANNEL = re.compile(r"(?:socket|pipe):\[(\d+)\]")
@@ -46,6 +48,16 @@ class Party:
             return (self.folder / "net/tcp").stat().st_ino
         return 0
 
+    @cached_property
+    def protocols(self) -> set[bytes]:
+        """Of its sockets. Listing a protocol's table takes the kernel milliseconds."""
+        found = {b"TCP", b"UNIX"} if self.channels is None else set()
+        for descriptor in (self.channels or {}).values():
+            with contextlib.suppress(OSError):
+                name = os.getxattr(f"/proc/{self.pid}/fd/{descriptor}", "system.sockprotoname")
+                found.add(re.split(b"[^A-Z]", name)[0])
+        return found
+
     def writes_to(self, inode: int) -> bool:
         with contextlib.suppress(OSError, KeyError):
             return bool(
@@ -69,8 +81,21 @@ class Party:
         return sum(int(n) for text in counts for n in re.findall(r"\nvoluntary_\w+:\s*(\d+)", text))
 
 
-def everyone() -> Iterator[Party]:
-    for entry in (entry for entry in os.scandir("/proc") if entry.name.isdigit()):
-        with contextlib.suppress(OSError, IndexError):
-            parent = int(Path(entry.path, "stat").read_bytes().rpartition(b") ")[2].split()[1])
-            yield Party(int(entry.name), parent, entry.stat().st_uid)
+class Processes:
+    """Everybody's parent and owner. Only newcomers and orphans are read again."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[int, int]] = {}
+
+    def everyone(self) -> Iterator[Party]:
+        """Their descriptors are yet to be read."""
+        alive = set(psutil.pids())
+        known, self._known = self._known, {}
+        for pid in alive:
+            with contextlib.suppress(OSError, IndexError):
+                if pid not in known or (known[pid][0] and known[pid][0] not in alive):
+                    stat = Path(f"/proc/{pid}/stat")
+                    parent = int(stat.read_bytes().rpartition(b") ")[2].split()[1])
+                    known[pid] = parent, stat.parent.stat().st_uid
+                self._known[pid] = known[pid]
+                yield Party(pid, *known[pid])
