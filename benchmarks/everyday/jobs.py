@@ -52,7 +52,8 @@ class Job:
 
     def done_between(self, begin: float, end: float) -> float:
         """It must have made a mark since."""
-        before, after = np.interp([begin, end], *zip(*self._marks, strict=True))
+        clocks, counts = np.array(self._marks).T
+        before, after = np.interp([begin, end], clocks, counts)
         return float(after - before)
 
     @contextlib.contextmanager

@@ -23,31 +23,35 @@ class Pacing:
         self.allowances: dict[_Key, Allowance] = {}
         self.alert = False
         """Some window's frames could be late at any moment."""
-        self._watches: dict[_Key, tuple[int, Watch]] = {}
+        self._watches: dict[tuple[_Key, int], Watch] = {}
+        """For each level that the window has had, since others run beside it at each."""
         self._sampled_at = 0
 
     def update(self, view: View, preferences: Preferences, now: int) -> None:
-        """A window that changes its place starts afresh, since others now run beside it."""
         apps: dict[_Key, list[Presence]] = defaultdict(list)
         for presence in view.presences:
             apps[presence.use.processor, presence.use.app].append(presence)
         due = now - self._sampled_at >= Slack.SAMPLE_EVERY * 3 // 4
-        watches, allowances, self.alert = {}, {}, self.alert and not due
+        allowances, self.alert = {}, self.alert and not due
         for key, parts in apps.items():
             if not any(part.frames for part in parts):
                 continue
-            level = view.levels[key[1]]
-            known = self._watches.get(key)
-            watch = known[1] if known and known[0] == level else Watch()
-            if not due and known == (level, watch):
-                watches[key], allowances[key] = known, self.allowances[key]
+            place = key, view.levels[key[1]]
+            if not due and place in self._watches and key in self.allowances:
+                allowances[key] = self.allowances[key]
                 continue
+            watch = self._watches.get(place, Watch())
             sample = _sample(parts, watch, view, preferences, now)
             watch = slack.advance(watch, sample)
-            watches[key], allowances[key] = (level, watch), slack.allowance_of(watch, sample)
+            self._watches[place], allowances[key] = watch, slack.allowance_of(watch, sample)
             overlapped = now - sample.clear_since < SECOND and now - watch.framed_at < SECOND
             self.alert |= sample.contested and (overlapped or watch.measurement is not None)
-        self._watches, self.allowances = watches, allowances
+        self.allowances = allowances
+        self._watches = {
+            place: watch
+            for place, watch in self._watches.items()
+            if place[0] in allowances or now - watch.framed_at < Slack.LONGEST_WAIT
+        }
         self._sampled_at = now if due else self._sampled_at
 
 
@@ -68,7 +72,7 @@ def _sample(
     careful = Opening.SHUT if hooked else Opening.NARROW
     return Sample(
         now=now,
-        frames=main.frames.after(watch.framed_at or now - Slack.SAMPLE_EVERY),
+        frames=main.frames.after(max(watch.framed_at, now - 3 * Slack.SAMPLE_EVERY)),
         queued=main.sitter.take_queued() if main.sitter else 0,
         load=load,
         hooked=hooked,

@@ -178,8 +178,8 @@ class Sitter:
     def compare(self, load: float) -> None:
         """What the hook counts includes others' turns, and on a software device idle cores."""
         self.sensed = load or None
-        known = load > 0 and self.usage > 0
-        self.filled = min(load / self.usage, 1) if known else 1
+        if load > 0 and self.usage > 0:
+            self.filled = min(load / self.usage, 1)
 
     def _read_frames(self, now: int) -> None:
         count, frames = self._log.count, []

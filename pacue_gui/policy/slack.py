@@ -187,7 +187,8 @@ def _note(watch: Watch, sample: Sample) -> Watch:
         )
     # Nothing caps a window that has no hook, so it uses more than its target needs.
     needed = watch.recent_period / sample.target if sample.target and not sample.hooked else 1
-    return replace(watch, load=max(sample.load * min(needed, 1), Slack.LOAD_DECAY * watch.load))
+    load = sample.load * min(needed, 1)
+    return replace(watch, load=max(load, min(Slack.LOAD_DECAY * watch.load, 2 * load)))
 
 
 def _judge(watch: Watch, sample: Sample) -> Watch:
