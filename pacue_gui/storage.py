@@ -1,17 +1,19 @@
-"""Saves files so that a crash loses nothing."""
+"""Reads files within a limit, and saves them so that a crash loses nothing."""
 
 import contextlib
 import fcntl
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
 from pacue_gui.errors import PacueError
 
+LARGEST_RECORD = 64 << 20
 _Record = TypeVar("_Record")
 
 
@@ -19,10 +21,19 @@ class _Versioned(msgspec.Struct):
     version: int = 1
 
 
+def read_at_most(stream: BinaryIO, most: int, source: object) -> bytes:
+    if len(content := stream.read(most + 1)) > most:
+        limit = f"{most >> 20} MiB" if most >> 20 else f"{most >> 10} KiB"
+        raise PacueError(f"{source} is larger than {limit}, which is the most that PACUE reads.")
+    return content
+
+
 def read_versioned(path: Path, kind: type[_Record], version: int) -> _Record:
     """A JSON file. One that is not there is an empty record."""
     try:
-        content = path.read_bytes() if path.exists() else b"{}"
+        content = b"{}"
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError), path.open("rb") as stream:
+            content = read_at_most(stream, LARGEST_RECORD, path)
         if msgspec.json.decode(content, type=_Versioned).version > version:
             raise PacueError(f"{path} is from a later version of PACUE.")
         return msgspec.json.decode(content, type=kind)
@@ -33,7 +44,7 @@ def read_versioned(path: Path, kind: type[_Record], version: int) -> _Record:
 def replace_file(path: Path, content: bytes) -> None:
     """A link stays a link, and a file keeps its permissions."""
     target = path.resolve()
-    draft = target.with_name(f"{target.name}.draft")
+    draft = target.with_name(f".pacue-draft-{secrets.token_hex(8)}")
     try:
         with draft.open("wb") as stream:
             stream.write(content)
@@ -42,8 +53,11 @@ def replace_file(path: Path, content: bytes) -> None:
         with contextlib.suppress(FileNotFoundError):
             shutil.copymode(target, draft)
         draft.replace(target)
+    except OSError as error:  # a failed write names no file, and a failed open names the draft
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 def write_json(path: Path, record: object) -> None:

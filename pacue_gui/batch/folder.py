@@ -3,6 +3,9 @@
 import contextlib
 import csv
 import fcntl
+import io
+import os
+import re
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,12 +15,14 @@ import msgspec
 from pacue_gui import sockets
 from pacue_gui.batch.jobs import Job
 from pacue_gui.errors import PacueError
-from pacue_gui.storage import read_versioned
+from pacue_gui.storage import read_versioned, replace_file
 
 FORMAT_VERSION = 1
 # The job's own shell records its end, so one that ends after a crash is not run again.
 _RECORDER = 'sh -c -- "$1"; status=$?; echo $status > "$2"; exit $status'
-_OURS = ("*-*.log", "*-*.exit", "*-*.json", "*-*.claim")
+_ENDINGS = ("log", "exit", "json", "claim")
+_COLUMNS = ("job", "exit", "seconds", "device", "log", "command")
+_KEY = rb"[0-9a-f]{12}-\d+"
 
 
 class Stay(msgspec.Struct, array_like=True):
@@ -37,8 +42,11 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def take(self, restart: bool) -> None:
-        """For the life of this process. A batch that was not cut short starts afresh."""
+    def take(self, jobs: Sequence[Job], restart: bool) -> None:
+        """For the life of this process. A batch that was not cut short starts afresh.
+
+        Jobs may write here too, so the lock file lists the keys of the files that are PACUE's.
+        """
         mark = self.path / "pacue.lock"
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -47,12 +55,29 @@ class Folder:
             self._lock = sockets.claim(mark)
             if not self._lock:
                 raise PacueError("This batch is running already.")
+            recorded, keys = self._recorded(mark), {job.key for job in jobs}
             if restart or not (self.path / "unfinished").exists():
-                for file in (file for pattern in _OURS for file in self.path.glob(pattern)):
-                    file.unlink()
+                recorded = self._clear(recorded | keys)
+            mark.write_text("".join(f"{key}\n" for key in sorted(recorded | keys)))
             (self.path / "unfinished").touch()
         except OSError as error:
             raise PacueError(f"Cannot use {self.path}: {error.strerror}.") from None
+
+    def _recorded(self, mark: Path) -> set[str]:
+        """PACUE 0.1 left the lock file empty, and named its logs only in the table of results."""
+        keys = re.findall(_KEY, mark.read_bytes())
+        with contextlib.suppress(OSError):
+            table = b"" if keys else (self.path / "results.tsv").read_bytes()
+            keys += re.findall(rb"(?m)^(?:[^\t\n]*\t){4}(" + _KEY + rb")\.log\t", table)
+        return {key.decode() for key in keys}
+
+    def _clear(self, keys: set[str]) -> set[str]:
+        """Returns those that it left, since their jobs are running and must not start again."""
+        names = {file.name for file in self.path.iterdir()}
+        live = {key for key in keys if f"{key}.log" in names and self.is_running(Job(0, "", key))}
+        for name in names & {f"{key}.{ending}" for key in keys - live for ending in _ENDINGS}:
+            (self.path / name).unlink()
+        return live
 
     def log(self, job: Job) -> Path:
         return self.path / f"{job.key}.log"
@@ -108,17 +133,26 @@ class Folder:
         except OSError as error:
             raise PacueError(f"Cannot start job {job.number}: {error.strerror}.") from None
 
-    def conclude(self, jobs: Sequence[Job], statuses: Mapping[Job, int]) -> None:
-        """Writes the table of results."""
-        results = self.path / "results.tsv"
-        with results.open("w", errors="surrogateescape", newline="") as file:
-            table = csv.writer(file, "excel-tab", lineterminator="\n")
-            table.writerow(["job", "exit", "seconds", "device", "log", "command"])
-            for job in jobs:
-                stays = self.attempt(job).stays
-                seconds = sum(max(stay.end - stay.start, 0) for stay in stays)
-                where = ",".join(stay.device for stay in stays)
-                row = statuses.get(job), f"{seconds:.2f}", where, self.log(job).name, job.command
-                table.writerow([job.number, *row])
+    def conclude(self, jobs: Sequence[Job], statuses: Mapping[Job, int]) -> str:
+        """Writes the table of results, and returns its name."""
+        text = io.StringIO()
+        table = csv.writer(text, "excel-tab", lineterminator="\n")
+        table.writerow(_COLUMNS)
+        for job in jobs:
+            stays = self.attempt(job).stays
+            seconds = sum(max(stay.end - stay.start, 0) for stay in stays)
+            where = ",".join(stay.device for stay in stays)
+            row = statuses.get(job), f"{seconds:.2f}", where, self.log(job).name, job.command
+            table.writerow([job.number, *row])
+        name = self.publish("results.tsv", os.fsencode(text.getvalue()), "\t".join(_COLUMNS))
         if len(statuses) == len(jobs):
-            (self.path / "unfinished").unlink()
+            (self.path / "unfinished").unlink(missing_ok=True)
+        return name
+
+    def publish(self, name: str, content: bytes, opening: str) -> str:
+        """Returns the name that it used: a file with another opening is a job's, and is kept."""
+        with contextlib.suppress(FileNotFoundError), (self.path / name).open("rb") as present:
+            if present.read(len(opening)) != opening.encode():
+                return self.publish(f"pacue-{name}", content, opening)
+        replace_file(self.path / name, content)
+        return name

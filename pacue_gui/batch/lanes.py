@@ -67,6 +67,8 @@ class Run:
     expected: float = 0
     alone: bool = False
     shared: bool = False
+    unsure: bool = False
+    """It may have found no manager to tell it its device."""
     peak: int = 0
     app: AppStatus | None = None
     moving: tuple[Device, Future[Reply]] | None = None

@@ -7,7 +7,7 @@ import select
 import signal
 import time
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -19,7 +19,7 @@ from pacue_gui.batch.jobs import Job
 from pacue_gui.batch.lanes import Lane, Run, has_room, lanes_among
 from pacue_gui.batch.plan import NEVER, plan, with_trials
 from pacue_gui.batch.progress import Batch
-from pacue_gui.errors import PacueError
+from pacue_gui.errors import NoManagerError, PacueError
 from pacue_gui.launch.command import given_environment, prepare
 from pacue_gui.launch.environment import with_hooks
 from pacue_gui.policy.moves import WORTH_MOVING
@@ -32,6 +32,9 @@ WORTH_A_MOVE = 1.5
 PLANNING_SHARE = 0.05
 ENDING_SECONDS = 5
 MOST_TRIES = 3
+SAFE_ABSENCE = 4
+"""Seconds. A job's hook waits a little longer than this for a manager."""
+UNKNOWN_DEVICE = "unknown"
 _OUT_OF_MEMORY = re.compile(
     rb"out.?of.?(device.)?memory|MEM_OBJECT_ALLOCATION_FAILURE|OUT_OF_RESOURCES|"
     rb"ErrorMemoryAllocation|ALLOC_FAILED|RESOURCE_?EXHAUSTED|failed to allocate",
@@ -40,13 +43,16 @@ _OUT_OF_MEMORY = re.compile(
 
 
 class Local:
-    def __init__(self, batch: Batch, wishes: Sequence[str], per_gpu: int | None) -> None:
-        self._batch, self._folder, self._wishes, self._per_gpu = (
-            batch,
-            batch.folder,
-            wishes,
-            per_gpu,
-        )
+    def __init__(
+        self,
+        batch: Batch,
+        see_to_a_manager: Callable[[], None],
+        wishes: Sequence[str],
+        per_gpu: int | None,
+    ) -> None:
+        self._batch, self._folder, self._see_to_a_manager = batch, batch.folder, see_to_a_manager
+        self._wishes, self._per_gpu = wishes, per_gpu
+        self._heard_at = time.monotonic()
         self._estimates = Estimates()
         status = client.status()
         self._devices = status.devices
@@ -83,16 +89,32 @@ class Local:
     def run(self) -> None:
         try:
             while self._waiting or self._runs:
-                running = {run.name: run.device.id if run.device else "" for run in self._runs}
-                if status := self._batch.announce(running):
-                    self._follow(status)
+                managed = self._consult_manager()
                 for run, code in list(self._ended()):
                     self._finish(run, code)
-                self._fill()
+                if managed:
+                    self._fill()
                 self._wait()
         finally:
             self._stop()
             self._estimates.save()
+
+    def _consult_manager(self) -> bool:
+        """Says whether there is one. Without one, a job would pick its own device."""
+        running = {run.name: run.device.id if run.device else "" for run in self._runs}
+        if not (status := self._batch.announce(running)):
+            try:
+                self._see_to_a_manager()
+                status = client.status()
+            except NoManagerError:
+                if not self._runs:
+                    raise
+            for run in self._runs:
+                run.unsure |= not status or time.monotonic() - self._heard_at > SAFE_ABSENCE
+        if status:
+            self._heard_at = time.monotonic()
+            self._follow(status)
+        return status is not None
 
     def _wait(self) -> None:
         with contextlib.ExitStack() as stack:
@@ -115,14 +137,19 @@ class Local:
                 run.moving = None
             if not (app := apps.get(run.name)) or not app.managed:
                 continue
+            never_moved = not run.app and not app.moves
             run.app, run.peak = app, max(run.peak, app.memory or 0)
             used = next((device for device in self._devices if device.id == app.device), None)
             if used:
                 self._estimates.note_api(run.job, used.api)
             if used and run.device and used.processor != run.device.processor:
                 left = run.remaining / self._gain(run, used)
-                run.arrive(used)
-                run.expected = left
+                if never_moved and run.attempt.stays:  # it was never where it was sent
+                    run.device, run.attempt.stays[-1].device = used, used.id
+                    self._folder.note(run.job, run.attempt)
+                else:
+                    run.arrive(used)
+                    run.expected = left
 
     def _ended(self) -> Iterator[tuple[Run, int | None]]:
         for run in self._runs:
@@ -135,6 +162,8 @@ class Local:
         self._runs.remove(run)
         seconds, job = run.elapsed, run.job
         run.depart()
+        if run.unsure and not run.app and run.attempt.stays:
+            run.device, run.attempt.stays[-1].device = None, UNKNOWN_DEVICE
         self._folder.note(job, run.attempt)
         self._tries[job] = self._tries.get(job, 0) + 1
         if code and run.device and run.device.host:  # the news of a lost server may be on its way
@@ -212,16 +241,24 @@ class Local:
                     lane, there, peaks, self._per_gpu
                 ):
                     break
-                self._start(queue.popleft(), lane, there)
+                if not self._start(queue[0], lane, there):
+                    return
+                queue.popleft()
             if not any(run.is_on(lane) for run in self._runs):
                 self._attract(lane)
 
-    def _start(self, job: Job, lane: Lane, there: Sequence[Run]) -> None:
+    def _start(self, job: Job, lane: Lane, there: Sequence[Run]) -> bool:
+        """False if the manager or the device has just gone, which the next round deals with."""
         (expected, device), name = self._best(job, lane), self._batch.name_of(job)
         if device.id not in self._environments:
-            told = {}
-            with contextlib.suppress(PacueError):  # the manager has gone, and the jobs go on
+            try:
                 told = prepare(self._batch.name, device.id, self._hooked).environment
+            except NoManagerError:
+                return False
+            except PacueError:
+                if device.host:
+                    return False
+                raise
             self._environments[device.id] = self._hooked | told | {"PACUE_DEVICE": device.id}
         process = self._folder.start(job, self._environments[device.id] | {"PACUE_NAME": name})
         run = Run(
@@ -234,6 +271,7 @@ class Local:
         self._folder.note(job, run.attempt)
         for sharing in (run, *there) if there else ():
             sharing.shared = True
+        return True
 
     def _gain(self, run: Run, device: Device) -> float:
         speeds = self._estimates.speeds(run.app.work if run.app else "")

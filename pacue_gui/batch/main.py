@@ -29,24 +29,29 @@ def run(
     """`slurm` has any options for sbatch. Returns the exit status."""
     name, key, all_jobs = jobs.read(file)
     folder = Folder((logs or paths.batches_folder() / key).absolute())
-    folder.take(restart)
+    folder.take(all_jobs, restart)
     batch, began = Batch(name, key, all_jobs, folder), time.monotonic()
     if batch.statuses:
         print(f"Resuming: {len(batch.statuses)} of {len(all_jobs)} jobs have finished already.")
+    if live := sum(map(folder.is_running, batch.unfinished())):
+        print(f"Waiting for jobs that the last run left running: {live}.", flush=True)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
-        if slurm is None:
-            stack.enter_context(a_manager())
-        runner = Local(batch, devices, per_gpu) if slurm is None else Slurm(batch, slurm)
+        runner = (
+            Local(batch, stack.enter_context(a_manager()), devices, per_gpu)
+            if slurm is None
+            else Slurm(batch, slurm)
+        )
         with batch.bar:
             runner.run()
         batch.announce({})
     stays = [(job, stay) for job in all_jobs for stay in folder.attempt(job).stays]
     try:
-        (folder.path / "timeline.svg").write_text(timeline.draw(stays, batch.statuses))
-        folder.conclude(all_jobs, batch.statuses)
+        drawn = timeline.draw(stays, batch.statuses).encode()
+        picture = folder.publish("timeline.svg", drawn, timeline.OPENING)
+        table = folder.conclude(all_jobs, batch.statuses)
     except OSError as error:
         raise PacueError(f"Cannot write to {folder.path}: {error.strerror}.") from None
     left, took = len(batch.unfinished()), time.monotonic() - began
@@ -54,5 +59,5 @@ def run(
     print(f"{succeeded} succeeded and {batch.failed} failed, in {took:.1f} s.")
     if left:
         print(f"{left} did not finish. The same command resumes.")
-    print(f"Logs, results.tsv and timeline.svg: {folder.path}")
+    print(f"Logs, {table} and {picture}: {folder.path}")
     return INTERRUPTED if left else int(bool(batch.failed))

@@ -3,31 +3,37 @@
 import contextlib
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pacue_gui import client, paths
 from pacue_gui.errors import NoManagerError
 
+MOST_STARTS = 2  # the first can meet the lock of a manager that is ending
+
 
 @contextlib.contextmanager
-def a_manager() -> Iterator[None]:
-    """Starts one for the while, if none runs."""
+def a_manager() -> Iterator[Callable[[], None]]:
+    """Starts one for the while, if none runs. What it gives does so again, should that one go."""
     with contextlib.ExitStack() as stack:
-        started = None
-        while True:
-            try:
-                client.status()
-                break
-            except NoManagerError:
-                if started and started.poll() is not None:
+        _see_to_one(stack)
+        yield lambda: _see_to_one(stack)
+
+
+def _see_to_one(stack: contextlib.ExitStack) -> None:
+    started, starts_left = None, MOST_STARTS
+    while True:
+        try:
+            client.status()
+            return
+        except NoManagerError:
+            if not started or started.poll() is not None:
+                if not starts_left:
                     raise
-            if not started:
-                null = subprocess.DEVNULL
-                command = [*paths.COMMAND, "daemon"]
+                null, command = subprocess.DEVNULL, [*paths.COMMAND, "daemon"]
                 started = subprocess.Popen(
                     command, stdin=null, stdout=null, stderr=null, process_group=0
                 )
                 stack.enter_context(started)
                 stack.callback(started.terminate)
-            time.sleep(0.05)
-        yield
+                starts_left -= 1
+        time.sleep(0.05)

@@ -156,3 +156,58 @@ def test_a_command_reaches_the_shell_unchanged_in_any_locale(rig, manager):
     (rig.folder / "jobs.txt").write_bytes(b"echo \xc3\xa9 \xe9 > ran\n")
     pacue(rig, *ANYWHERE, env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
     assert (rig.folder / "ran").read_bytes() == b"\xc3\xa9 \xe9\n"
+
+
+def test_a_second_run_deletes_only_pacues_own_files(rig, manager):
+    theirs = "seed-1.json", "train-1.log", "0123456789ab-1.log", "results.tsv", "timeline.svg"
+    write(rig, f"cd logs; for file in {' '.join(theirs)}; do echo mine > $file; done")
+    pacue(rig, *ANYWHERE)
+    write(rig, "true")
+    assert "pacue-results.tsv and pacue-timeline.svg" in pacue(rig, *ANYWHERE).stdout
+    assert [(rig.folder / "logs" / name).read_text() for name in theirs] == ["mine\n"] * 5
+    assert len(list((rig.folder / "logs").glob("*.exit"))) == 1
+
+
+def test_a_folder_of_the_first_release_starts_afresh(rig, manager):
+    write(rig, "echo a >> ran", "echo b >> ran")
+    pacue(rig, *ANYWHERE)
+    (rig.folder / "logs/pacue.lock").write_text("")
+    write(rig, "echo a >> ran")
+    pacue(rig, *ANYWHERE)
+    assert sorted(ran(rig)) == ["a", "a", "b"]
+    assert len(list((rig.folder / "logs").glob("*.log"))) == 1
+
+
+def test_a_restart_waits_for_a_job_that_outlived_its_batch(rig, manager):
+    write(rig, "echo a >> ran; until [ -e go ]; do sleep 0.05; done")
+    first = rig.spawn([*PACUE, *ANYWHERE], cwd=rig.folder, **PIPES)
+    until(lambda: ran(rig))
+    first.kill()
+    first.wait()
+    again = rig.spawn([*PACUE, *ANYWHERE, "--restart"], cwd=rig.folder, **PIPES)
+    assert b"left running: 1" in again.stdout.readline()
+    (rig.folder / "go").touch()
+    assert (again.wait(), ran(rig)) == (0, ["a"])
+
+
+def test_jobs_run_where_the_results_say_after_the_manager_has_gone(rig, manager):
+    which = "clinfo --list"
+    write(rig, f"echo a >> ran; until [ -e go ]; do sleep 0.01; done; {which}", f"{which} # next")
+    options = *OPTIONS, "--device", "rusticl", "jobs.txt"
+    batch = rig.spawn([*PACUE, *options], cwd=rig.folder, **PIPES)
+    until(lambda: ran(rig))
+    manager.kill()
+    (rig.folder / "go").touch()
+    assert batch.wait() == 0
+    told = [(row["device"].partition(":")[0], row["log"].count("Device #")) for row in results(rig)]
+    # On a machine so busy that the next manager comes late, the results admit it.
+    assert set(told) <= {("rusticl", 1), ("unknown", 1), ("unknown", 2)}
+    assert ("rusticl", 1) in told
+
+
+def test_a_batch_past_the_limits_is_refused(rig):
+    with (rig.folder / "jobs.txt").open("w") as huge:
+        huge.truncate(3 << 30)
+    assert "larger than 32 MiB" in pacue(rig, *ANYWHERE, code=1).stderr
+    said = pacue(rig, *OPTIONS, input="true\n" * 100_001, code=1).stderr
+    assert "line 100001: a batch has at most 100,000" in said
