@@ -6,22 +6,15 @@ import select
 import sys
 import time
 
-from pacue_gui.freezer.cgroup import Cgroup
-from pacue_gui.freezer.tracer import Tracer
+from pacue_gui.freezer.grip import Grip
 
 CYCLE = 0.1
 IN_FORCE = 0.75
 RETRY = 0.001
+LOOK_AGAIN = 0.005
 
 
-def _grip(pid: int) -> Tracer | Cgroup:
-    try:
-        return Tracer(pid)
-    except PermissionError:
-        return Cgroup(pid)
-
-
-def _cycle(grip: Tracer | Cgroup, ended: int) -> None:
+def _cycle(grip: Grip, ended: int) -> None:
     duty, heard, owed = 1.0, 0.0, 0.0
     while ended not in (ready := select.select([0, ended], [], [], 0)[0]):
         began = time.monotonic()
@@ -38,8 +31,8 @@ def _cycle(grip: Tracer | Cgroup, ended: int) -> None:
         thawed = time.monotonic()
         time.sleep(min(max(share * (end - began) + owed, 0), CYCLE))
         ran = time.monotonic() - thawed
-        if share < 1:
-            grip.freeze()
+        while share < 1 and not grip.freeze() and time.monotonic() + LOOK_AGAIN < end:
+            time.sleep(LOOK_AGAIN)
         time.sleep(max(end - time.monotonic(), 0))
         owed = min(max(owed + share * (time.monotonic() - began) - ran, -CYCLE), CYCLE) * (
             share < 1
@@ -50,7 +43,7 @@ def main(pid: int) -> None:
     try:
         with contextlib.suppress(ProcessLookupError, FileNotFoundError):
             ended = os.pidfd_open(pid)
-            _cycle(_grip(pid), ended)
+            _cycle(Grip(pid), ended)
     except OSError as error:
         print(f"It can neither be traced nor given a cgroup of its own: {error.strerror}.")
 

@@ -1,5 +1,6 @@
-"""Freezes with a cgroup, where ptrace is restricted. A guardian thaws it when the helper dies."""
+"""Freezes chosen threads with a cgroup. A guardian thaws them when the helper dies."""
 
+import contextlib
 import errno
 import re
 import subprocess
@@ -10,9 +11,10 @@ _GUARDIAN = """
 trap '' HUP INT TERM
 echo $$ > "$1/../cgroup.procs"; echo
 read -r _
-echo 0 > "$1/cgroup.freeze"
+echo 0 > "$1/frozen/cgroup.freeze"
 for attempt in 1 2 3 4 5; do
   for pid in $(cat "$1/cgroup.procs"); do echo "$pid" > "$1/../cgroup.procs"; done
+  rmdir "$1/frozen"
   rmdir "$1" && break
 done
 """
@@ -23,13 +25,14 @@ def _group_of(pid: int) -> Path:
     group = re.search(r"^0::/(.*)", Path(f"/proc/{pid}/cgroup").read_text(), re.MULTILINE)
     if not mount or not group:
         raise OSError(errno.ENOTSUP, "there is no cgroup v2")
-    return Path(mount[1], group[1].removesuffix(f"pacue-{pid}"))
+    return Path(mount[1], re.sub(r"(^|/)pacue-\d+(/frozen)?$", "", group[1]))
 
 
 class Cgroup:
     def __init__(self, pid: int) -> None:
         self._folder = _group_of(pid) / f"pacue-{pid}"
-        self._folder.mkdir(exist_ok=True)
+        self._frozen = self._folder / "frozen"
+        self._frozen.mkdir(parents=True, exist_ok=True)
         self._guardian = subprocess.Popen(
             ["sh", "-c", _GUARDIAN, "pacue-guardian", self._folder],
             stdin=subprocess.PIPE,
@@ -39,13 +42,19 @@ class Cgroup:
         )
         assert self._guardian.stdout
         self._guardian.stdout.readline()
+        (self._frozen / "cgroup.type").write_text("threaded")
         (self._folder / "cgroup.procs").write_text(str(pid))
 
-    def freeze(self) -> None:
+    def freeze(self, threads: set[int]) -> None:
+        """Those and no others. A move is slow, so a thread stays where it was last put."""
         if self._guardian.poll() is not None:
             raise OSError(errno.ECHILD, "its guardian has ended")
-        (self._folder / "cgroup.freeze").write_text("1")
+        inside = set(map(int, (self._frozen / "cgroup.threads").read_text().split()))
+        for thread in inside ^ threads:
+            group = self._frozen if thread in threads else self._folder
+            with contextlib.suppress(ProcessLookupError):
+                (group / "cgroup.threads").write_text(str(thread))
+        (self._frozen / "cgroup.freeze").write_text("1")
 
-    def thaw(self) -> bool:
-        (self._folder / "cgroup.freeze").write_text("0")
-        return True
+    def thaw(self) -> None:
+        (self._frozen / "cgroup.freeze").write_text("0")

@@ -1,46 +1,66 @@
-"""Freezes with ptrace. The kernel lets a process go when its tracer dies."""
+"""Stops threads with ptrace. The kernel lets them go when their tracer dies."""
 
-import contextlib
 import ctypes
 import errno
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
-_DETACH, _SEIZE, _INTERRUPT = 17, 0x4206, 0x4207
+RESTARTS_CALLS = os.uname().machine == "x86_64"
+_PEEK, _POKE, _DETACH, _SEIZE, _INTERRUPT = 3, 6, 17, 0x4206, 0x4207
+_RESULT, _CALL = 80, 120  # rax and orig_rax, in the kernel's user_regs_struct
+_RESTART_UNLESS_HANDLED = -514  # ERESTARTNOHAND: a real signal still interrupts the call
 _ANY_THREAD = 0x40000000
-_libc = ctypes.CDLL(None, use_errno=True)
+_ptrace = ctypes.CDLL(None).ptrace
+_ptrace.argtypes, _ptrace.restype = [ctypes.c_long] * 4, ctypes.c_long
 
 
-def _trace(request: int, thread: int, signal: int = 0) -> bool:
-    return bool(_libc.ptrace(request, thread, None, ctypes.c_void_p(signal)) == 0)
+def may_trace(pid: int) -> bool:
+    """The kernel guards this file by the same rule."""
+    try:
+        return bool(Path(f"/proc/{pid}/syscall").read_bytes())
+    except PermissionError:
+        return False
+
+
+def _restart_interrupted_call(thread: int) -> None:
+    call, result = (ctypes.c_int(_ptrace(_PEEK, thread, at, 0)).value for at in (_CALL, _RESULT))
+    if call >= 0 and result == -errno.EINTR:
+        _ptrace(_POKE, thread, _RESULT, _RESTART_UNLESS_HANDLED)
 
 
 class Tracer:
-    def __init__(self, pid: int) -> None:
-        self._threads = Path(f"/proc/{pid}/task")
-        self._held: set[int] = set()
-        self.freeze()
-        if not self._held:
-            raise PermissionError(errno.EPERM, os.strerror(errno.EPERM))
+    def __init__(self) -> None:
+        self.held: set[int] = set()
+        self._signals: dict[int, int] = {}
+        """For each thread that has stopped, the signal that it was about to get."""
 
-    def freeze(self) -> None:
-        for thread in {int(task.name) for task in self._threads.iterdir()} - self._held:
-            if _trace(_SEIZE, thread):
-                self._held.add(thread)
-                _trace(_INTERRUPT, thread)
-
-    def thaw(self) -> bool:
-        """False while a thread that is deep in the kernel has yet to stop, and be let go."""
-        self._held = {thread for thread in self._held if not self._let_go(thread)}
-        return not self._held
-
-    def _let_go(self, thread: int) -> bool:
-        with contextlib.suppress(ChildProcessError):
-            # Left unread, a signal that it stopped for is delivered even if this process dies.
-            looking = os.WEXITED | os.WSTOPPED | os.WNOHANG | os.WNOWAIT | _ANY_THREAD
-            if not (news := os.waitid(os.P_PID, thread, looking)):
-                return False
-            if news.si_code == os.CLD_TRAPPED:
-                return _trace(_DETACH, thread, 0 if news.si_status >> 8 else news.si_status)
-            os.waitpid(thread, os.WNOHANG | _ANY_THREAD)  # so that its parent hears of its end
+    def stop(self, thread: int) -> bool:
+        if _ptrace(_SEIZE, thread, 0, 0):
+            return False
+        self.held.add(thread)
+        _ptrace(_INTERRUPT, thread, 0, 0)
         return True
+
+    def stopped(self) -> set[int]:
+        for thread in self.held - self._signals.keys():
+            try:
+                # Left unread, a signal that it stopped for is delivered even if this process dies.
+                looking = os.WEXITED | os.WSTOPPED | os.WNOHANG | os.WNOWAIT | _ANY_THREAD
+                if not (news := os.waitid(os.P_PID, thread, looking)):
+                    continue
+                if news.si_code == os.CLD_TRAPPED:
+                    self._signals[thread] = 0 if news.si_status >> 8 else news.si_status
+                    if RESTARTS_CALLS:
+                        _restart_interrupted_call(thread)
+                    continue
+                os.waitpid(thread, os.WNOHANG | _ANY_THREAD)  # so that its parent hears of its end
+            except ChildProcessError:
+                pass
+            self.held.remove(thread)
+        return set(self._signals)
+
+    def let_go(self, stopped: Iterable[int]) -> None:
+        for thread in stopped:
+            if not _ptrace(_DETACH, thread, 0, self._signals.pop(thread)):
+                self.held.remove(thread)

@@ -5,6 +5,7 @@ import os
 import pty
 import shlex
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import psutil
 import pytest
 
 from pacue_gui.protocol import Set
-from tests.support import PIPES, QUIET, script, state, until
+from tests.support import PIPES, QUIET, compile_c, run, script, state, until
 
 
 def is_frozen(job):
@@ -97,3 +98,35 @@ def test_a_shells_job_control_is_undisturbed(rig, manager):
     until(lambda: b"resumed=0" in shown())
     for end in (terminal, its_side):
         os.close(end)
+
+
+@pytest.fixture
+def frozen_waits(rig):
+    """Starts a program that waits in every fragile way, and the helper that limits it."""
+
+    def start(prefix=()):
+        program = compile_c("waits", rig.folder / "waits", "-pthread")
+        process = rig.spawn([program], **PIPES)
+        until(lambda: psutil.Process(process.pid).num_threads() == 9)
+        limits = rig.spawn(["sh", "-c", "while echo 0.3; do sleep 0.2; done"], **PIPES)
+        helper = *prefix, sys.executable, "-m", "pacue_gui.freezer", str(process.pid)
+        rig.spawn(helper, stdin=limits.stdout)
+        until(lambda: is_frozen(psutil.Process(process.pid)))
+        return process
+
+    return start
+
+
+@pytest.mark.parametrize("way", ["both", "ptrace"])
+def test_no_call_fails_or_misses_its_timeout(frozen_waits, way):
+    no_cgroups = "unshare", "-m", "sh", "-c", 'umount -R /sys/fs/cgroup; exec "$@"', "-"
+    process = frozen_waits(no_cgroups if way == "ptrace" else ())
+    assert process.communicate(timeout=60)[0] == b"0 failed\n"
+
+
+def test_a_debugger_can_attach_to_a_frozen_job(rig, manager):
+    process, job = limited(rig, manager)
+    status = Path(f"/proc/{process.pid}/status")
+    until(lambda: is_frozen(job) and "TracerPid:\t0" in status.read_text())
+    gdb = "gdb", "-nx", "-batch", "-readnever", "-ex", "info registers pc", "-p", process.pid
+    until(lambda: "pc  " in run(rig, *gdb, code=None).stdout)
