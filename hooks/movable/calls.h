@@ -144,6 +144,9 @@ struct Answer {
   cl_int with(T answer) const {
     return with(&answer, sizeof answer);
   }
+  cl_int as_kept(const Answers::Kept& kept) const {
+    return kept.error != CL_SUCCESS ? kept.error : with(kept.bytes.data(), kept.bytes.size());
+  }
   template <typename Query, typename... Subject>
   cl_int from(Query query, Subject... subject) const {
     return query(subject..., room, value, size_out);
@@ -170,7 +173,8 @@ void install_events(cl_icd_dispatch& table);
 void install_pinning(cl_icd_dispatch& table);
 void install_extensions(cl_icd_dispatch& table);
 // For what is made in a context, or from another memory object.
-cl_mem adopt_memory(cl_mem real, const Translation& translation);
+// `twin` is the same made at home, to answer for one that is made elsewhere.
+cl_mem adopt_memory(cl_mem real, const Translation& translation, cl_mem twin = nullptr);
 // Starts taking the manager's orders.
 void await_orders();
 

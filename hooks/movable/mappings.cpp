@@ -6,15 +6,17 @@
 namespace pacue::cl::movable {
 namespace {
 
-void* remember(void* pointer, Translation& translation, cl_map_flags flags, const Box& box) {
+void* remember(void* pointer, Translation& translation, cl_map_flags flags, const Box& box,
+               bool by_reading = false) {
   if (pointer == nullptr) return nullptr;
   Memory& memory = *translation.memory;
   {
     const std::lock_guard lock(memory.mutex);
-    memory.mappings.push_back({pointer, flags != CL_MAP_READ, box, here(), memory.reals[here()]});
+    memory.mappings.push_back(
+        {pointer, flags != CL_MAP_READ, box, here(), by_reading ? nullptr : memory.reals[here()]});
   }
   ++memory.root().maps;
-  translation.finish();
+  translation.finish(by_reading ? CL_COMMAND_MAP_IMAGE : 0);
   return pointer;
 }
 
@@ -30,12 +32,43 @@ void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_f
   });
 }
 
+// Sets the pitches. A request that is wrong is left to the home, which names the error.
+Box box_in_host(const Shape& shape, cl_map_flags flags, const size_t* origin, const size_t* region,
+                size_t* row_pitch, size_t* slice_pitch) {
+  const cl_image_desc& image = shape.description;
+  const bool layered = image.image_type == CL_MEM_OBJECT_IMAGE3D || image.image_array_size != 0;
+  const bool writes = (flags & ~cl_map_flags{CL_MAP_READ}) != 0;
+  if (origin == nullptr || region == nullptr || row_pitch == nullptr ||
+      (layered && slice_pitch == nullptr) || flags > CL_MAP_WRITE_INVALIDATE_REGION ||
+      (writes && (shape.flags & CL_MEM_HOST_READ_ONLY) != 0)) {
+    throw Refusal{"it maps an image in a way that only its own device can judge"};
+  }
+  const Box box{{origin[0], origin[1], origin[2]},
+                {region[0], region[1], region[2]},
+                image.image_row_pitch,
+                layered ? image.image_slice_pitch : 0};
+  *row_pitch = box.row_pitch;
+  if (slice_pitch != nullptr) *slice_pitch = box.slice_pitch;
+  return box;
+}
+
 void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocks, cl_map_flags flags,
                 const size_t* origin, const size_t* region, size_t* row_pitch, size_t* slice_pitch,
                 cl_uint count, const cl_event* waits, cl_event* event, cl_int* error_out) {
   return served(error_out, [&](cl_int* error) -> void* {
     Translation translation;
     if (site(here()).remote) check_remote_mapping(Shape(translation.real(image)), region);
+    // Such a mapping has to be in the application's own memory, and rusticl's is not.
+    const auto memory = here() == kHome || site(here()).remote ? nullptr : Memory::find(image);
+    if (memory && memory->shape && memory->shape->is_image() && memory->shape->host != nullptr) {
+      const Shape& shape = *memory->shape;
+      const Box box = box_in_host(shape, flags, origin, region, row_pitch, slice_pitch);
+      void* pointer = shape.host_at(box.origin);
+      *error = translation.call<&T::clEnqueueReadImage>(queue, image, blocks, origin, region,
+                                                        box.row_pitch, box.slice_pitch, pointer,
+                                                        count, waits, event);
+      return remember(*error == CL_SUCCESS ? pointer : nullptr, translation, flags, box, true);
+    }
     void* pointer =
         translation.call<&T::clEnqueueMapImage>(queue, image, blocks, flags, origin, region,
                                                 row_pitch, slice_pitch, count, waits, event, error);
@@ -55,6 +88,7 @@ struct Stranded {
   cl_command_queue courier;
 
   ~Stranded() {
+    if (!mapping.real) return;
     next.clEnqueueUnmapMemObject(courier, mapping.real.get(), mapping.pointer, 0, nullptr, nullptr);
     next.clFinish(courier);
   }

@@ -12,9 +12,19 @@ cl_mem create(Args... arguments) {
   return served(std::get<kLast>(std::tie(arguments...)), [&](cl_int* error) {
     std::tuple<Args...> all{arguments...};
     std::get<kLast>(all) = error;
+    const auto make_for = [&](Translation& translation) {
+      return std::apply([&](auto... each) { return translation.call<entry>(each...); }, all);
+    };
     Translation translation;
-    cl_mem real = std::apply([&](auto... each) { return translation.call<entry>(each...); }, all);
-    return adopt_memory(real, translation);
+    cl_mem real = make_for(translation);
+    Real<cl_mem> twin;
+    // Each driver lays images out in its own way.
+    if (real != nullptr && here() != kHome && !translation.memory && Shape(real).is_image()) {
+      Translation at_home(kHome);
+      twin = own(make_for(at_home));
+      *error = CL_SUCCESS;
+    }
+    return adopt_memory(real, translation, twin.get());
   });
 }
 
@@ -52,8 +62,9 @@ cl_int get_info(cl_mem handle, cl_mem_info name, size_t size, void* value, size_
   if (name == CL_MEM_ASSOCIATED_MEMOBJECT) {
     return answer.with(memory->parent ? memory->parent->handle() : nullptr);
   }
-  if (memory->shape && name == CL_MEM_FLAGS) return answer.with(memory->shape->flags);
-  if (memory->shape && name == CL_MEM_SIZE) return answer.with(memory->shape->size);
+  if (const auto* kept = name < CL_IMAGE_FORMAT ? memory->answers.find(name) : nullptr) {
+    return answer.as_kept(*kept);
+  }
   if (name == CL_MEM_MAP_COUNT) {
     const std::lock_guard lock(memory->mutex);
     return answer.with(static_cast<cl_uint>(memory->mappings.size()));
@@ -67,7 +78,10 @@ cl_int get_image_info(cl_mem handle, cl_image_info name, size_t size, void* valu
   const auto memory = Memory::find(handle);
   if (!memory) return CL_INVALID_MEM_OBJECT;
   const Answer answer{size, value, size_out};
-  const cl_int error = answer.from(gated.clGetImageInfo, memory->reals[here()].get(), name);
+  const auto* kept = name >= CL_IMAGE_FORMAT ? memory->answers.find(name) : nullptr;
+  const cl_int error = kept != nullptr
+                           ? answer.as_kept(*kept)
+                           : answer.from(gated.clGetImageInfo, memory->reals[here()].get(), name);
   if (error != CL_SUCCESS || name != CL_IMAGE_BUFFER) return error;
   return answer.with(memory->parent ? memory->parent->handle() : nullptr);
 }
@@ -86,9 +100,26 @@ cl_int set_destructor(cl_mem handle, void(CL_CALLBACK* callback)(cl_mem, void*),
   return CL_SUCCESS;
 }
 
+// What the home would report for an object to which another driver, or a parent that has been made
+// again, gave these flags.
+cl_mem_flags flags_at_home(const Memory& memory, cl_mem_flags flags) {
+  const bool has_access = (flags & kKernelAccess) != 0;
+  if (memory.parent && memory.parent->shape) {
+    const cl_mem_flags inherited = CL_MEM_COPY_HOST_PTR | (has_access ? 0 : kKernelAccess);
+    return flags | (memory.parent->shape->flags & inherited);
+  }
+  if (has_access) return flags;
+  // Some drivers fill the default in.
+  alignas(128) static char byte = 0;
+  const bool from_host = (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) != 0;
+  const auto sample = own(gated.clCreateBuffer(memory.context->on(kHome), flags, 1,
+                                               from_host ? &byte : nullptr, nullptr));
+  return sample ? Shape(sample.get()).flags : flags;
+}
+
 }  // namespace
 
-cl_mem adopt_memory(cl_mem real, const Translation& translation) {
+cl_mem adopt_memory(cl_mem real, const Translation& translation, cl_mem twin) {
   if (real == nullptr) return nullptr;
   const auto memory = std::make_shared<Memory>();
   memory->reals[here()] = own(real);
@@ -98,7 +129,27 @@ cl_mem adopt_memory(cl_mem real, const Translation& translation) {
   if (here() != kHome) {  // it must be able to come back
     Shape(real).check_fit(site(kHome), memory->context->on(kHome), memory->parent != nullptr);
   }
+  if (twin != nullptr) {
+    memory->note_as_made(twin);
+  } else if (here() != kHome || (memory->parent && memory->parent->shape)) {
+    const cl_mem_flags flags = flags_at_home(*memory, Shape(real).flags);
+    memory->answers.set(CL_MEM_FLAGS, flags);
+    memory->note_as_made(real);
+    memory->shape->flags = flags;
+  }
   return Memory::publish(memory);
+}
+
+void Memory::note_as_made(cl_mem real) {
+  if (shape) return;
+  shape.emplace(real);
+  answers.keep(gated.clGetMemObjectInfo, real,
+               {CL_MEM_TYPE, CL_MEM_FLAGS, CL_MEM_SIZE, CL_MEM_HOST_PTR, CL_MEM_OFFSET,
+                CL_MEM_USES_SVM_POINTER, CL_MEM_PROPERTIES});
+  answers.keep(gated.clGetImageInfo, real,
+               {CL_IMAGE_FORMAT, CL_IMAGE_ELEMENT_SIZE, CL_IMAGE_ROW_PITCH, CL_IMAGE_SLICE_PITCH,
+                CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH, CL_IMAGE_ARRAY_SIZE,
+                CL_IMAGE_BUFFER, CL_IMAGE_NUM_MIP_LEVELS, CL_IMAGE_NUM_SAMPLES});
 }
 
 void Memory::tie_farewells(size_t number) {

@@ -111,7 +111,7 @@ struct Belongings {
     check_pins();
     uint64_t bytes = 0;
     for (const auto& memory : memories) {
-      if (!memory->shape) memory->shape.emplace(memory->reals[here()].get());
+      memory->note_as_made(memory->reals[here()].get());
       memory->shape->check_fit(site(target), memory->context->on(target),
                                memory->parent != nullptr);
       if (!memory->parent) bytes += memory->shape->size;

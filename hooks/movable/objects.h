@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 
+#include "answers.h"
 #include "recipe.h"
 #include "shape.h"
 #include "virtual.h"
@@ -45,7 +46,7 @@ struct Queue : Virtual<Queue, cl_command_queue> {
   std::shared_ptr<Context> context;
   cl_device_id device = nullptr;
   cl_command_queue_properties flags = 0;
-  std::vector<cl_queue_properties> properties;
+  Answers answers;  // the home's
   PerSite<cl_command_queue> reals;
 };
 
@@ -62,7 +63,7 @@ struct Mapping {
   bool writes = false;
   Box box;
   size_t site = kHome;
-  Real<cl_mem> real;
+  Real<cl_mem> real;  // none if it was read into the application's own memory
 };
 
 struct Memory : Virtual<Memory, cl_mem> {
@@ -70,6 +71,7 @@ struct Memory : Virtual<Memory, cl_mem> {
   void copy_to(size_t number, std::vector<char>& staging);
   // Has the driver hold the farewells for as long as it uses the real object.
   void tie_farewells(size_t number);
+  void note_as_made(cl_mem real);
   bool mapped() const;
   // Why it cannot be copied as things stand; null if it can.
   const char* hindrance() const;
@@ -78,7 +80,9 @@ struct Memory : Virtual<Memory, cl_mem> {
   std::shared_ptr<Farewells> farewells;
   std::shared_ptr<Context> context;
   std::shared_ptr<Memory> parent;
-  std::optional<Shape> shape;  // as it was made; noted before it first moves
+  // As it was made. They are noted before it first moves.
+  std::optional<Shape> shape;
+  Answers answers;
   mutable std::mutex mutex;
   std::list<Mapping> mappings;
   // For a root, with those of its sub-buffers.

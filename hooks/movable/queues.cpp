@@ -17,8 +17,9 @@ cl_command_queue create(cl_context context, cl_device_id device, Properties prop
     queue->device = device;
     queue->flags = value_of<cl_command_queue_properties>(next.clGetCommandQueueInfo, real.get(),
                                                          CL_QUEUE_PROPERTIES);
-    queue->properties = list_of<cl_queue_properties>(next.clGetCommandQueueInfo, real.get(),
-                                                     CL_QUEUE_PROPERTIES_ARRAY);
+    queue->answers.keep(
+        gated.clGetCommandQueueInfo, real.get(),
+        {CL_QUEUE_PROPERTIES, CL_QUEUE_PROPERTIES_ARRAY, CL_QUEUE_SIZE, CL_QUEUE_DEVICE_DEFAULT});
     if ((queue->flags & CL_QUEUE_ON_DEVICE) != 0) {
       pin(queue->context.get(), "its kernels launch kernels");
     }
@@ -42,9 +43,6 @@ cl_int get_info(cl_command_queue handle, cl_command_queue_info name, size_t size
       return answer.with(queue->device);
     case CL_QUEUE_REFERENCE_COUNT:
       return answer.with(queue->references());
-    case CL_QUEUE_PROPERTIES_ARRAY:
-      return answer.with(queue->properties.data(),
-                         queue->properties.size() * sizeof(cl_queue_properties));
     case CL_QUEUE_DEVICE_DEFAULT:
       if (auto* wanted = value_of<cl_command_queue>(next.clGetCommandQueueInfo, real, name)) {
         for (const auto& other : Queue::all()) {
@@ -53,6 +51,11 @@ cl_int get_info(cl_command_queue handle, cl_command_queue_info name, size_t size
       }
       [[fallthrough]];
     default:
+      // At home, a queue's properties can be changed and a default queue can be set.
+      const auto* kept = queue->answers.find(name);
+      if (kept != nullptr && (here() != kHome || name == CL_QUEUE_PROPERTIES_ARRAY)) {
+        return answer.as_kept(*kept);
+      }
       return answer.from(gated.clGetCommandQueueInfo, real, name);
   }
 }

@@ -10,7 +10,6 @@ namespace {
 constexpr size_t kPiece = 4 << 20;
 constexpr cl_mem_flags kHostPointer =
     CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR;
-constexpr cl_mem_flags kKernelAccess = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
 constexpr cl_mem_flags kHostAccess =
     CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
 
@@ -163,15 +162,19 @@ void Shape::read_pieces(cl_command_queue queue, cl_mem real, std::vector<char>& 
   }
 }
 
-void Shape::sync_host(cl_command_queue queue, cl_mem real, std::vector<char>& staging) const {
+char* Shape::host_at(const std::array<size_t, 3>& origin) const {
   const bool layered = description.image_type == CL_MEM_OBJECT_IMAGE1D_ARRAY;
   const size_t pitch = layered ? description.image_slice_pitch : description.image_row_pitch;
+  const auto [x, y, z] = origin;
+  return static_cast<char*>(host) + z * description.image_slice_pitch + y * pitch + x * element;
+}
+
+void Shape::sync_host(cl_command_queue queue, cl_mem real, std::vector<char>& staging) const {
   read_pieces(queue, real, staging, [&](const Box& box) {
     const auto [x, y, z] = box.origin;
     const size_t length = box.region[0] * element;
     for (size_t row = 0; row < box.region[1]; ++row) {
-      char* to = static_cast<char*>(host) + z * description.image_slice_pitch + (y + row) * pitch +
-                 x * element;
+      char* to = host_at({x, y + row, z});
       const char* from = staging.data() + row * length;
       if (memcmp(to, from, length) != 0) memcpy(to, from, length);  // it may be read-only
     }

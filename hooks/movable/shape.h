@@ -5,6 +5,8 @@
 
 namespace pacue::cl::movable {
 
+constexpr cl_mem_flags kKernelAccess = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
+
 // For a buffer, the first of each counts bytes. The pitches are those of the host's side.
 struct Box {
   std::array<size_t, 3> origin{0, 0, 0};
@@ -19,6 +21,8 @@ struct Shape {
   bool is_image() const { return description.image_type != CL_MEM_OBJECT_BUFFER; }
   bool uses_host() const { return (flags & CL_MEM_USE_HOST_PTR) != 0; }
   Box whole() const;
+  // Where that element is in the application's own memory.
+  char* host_at(const std::array<size_t, 3>& origin) const;
   // Throws unless the site could have made it.
   void check_fit(const Site& target, cl_context context, bool has_parent) const;
   // Empty, or over the application's own memory, or over `parent`.

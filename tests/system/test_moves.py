@@ -1,3 +1,4 @@
+import itertools
 import signal
 
 import psutil
@@ -215,3 +216,20 @@ def test_a_move_that_hurts_the_foreground_is_undone(rig):
     )  # as if it had lost its share of the power
     until(lambda: "game was less smooth" in rig.app("job").placed)
     assert (rig.app("job").device, rig.app("job").moves) == (home, 2)
+
+
+def test_every_query_has_the_same_answer_after_a_move(rig, manager):
+    queries = compile_c("queries", rig.folder / "queries", "-lOpenCL")
+    process = rig.spawn([*movable("it"), queries], text=True, bufsize=1, **PIPES)
+
+    def answers():
+        print(file=process.stdin)
+        return list(itertools.takewhile("end\n".__ne__, process.stdout))
+
+    before = answers()
+    assert before.count("mapped: own 1, pitch 96, fresh 1, written 1\n") == 2
+    until(lambda: rig.app("it"))
+    for device in ("rusticl", "pocl"):
+        rig.ask(Move("it", device), timeout=200)
+        assert answers() == before
+        assert rig.app("it").device.startswith(device)
