@@ -1,10 +1,12 @@
 """Recognises games: Steam's launches, Wine's programs, and anti-cheat."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pacue_gui import paths
+from pacue_gui.errors import PacueError
 
 STEAM_FOLDER = "STEAM_COMPAT_INSTALL_PATH"
 
@@ -34,7 +36,14 @@ def steam_title(command: Sequence[str]) -> str | None:
     return found[1] if found and "SteamLaunch" in command else None
 
 
+@functools.cache
+def anti_cheat_signs() -> list[str]:
+    lines = paths.installed("resources/anti-cheat.txt").read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
 def has_anti_cheat(command: Sequence[str], environment: Mapping[str, str], cwd: Path) -> bool:
+    """A game is taken to have it while the list of signs is missing, as during an upgrade."""
     program = game_command(command)[0]
     if environment.get(STEAM_FOLDER):
         folder = Path(environment[STEAM_FOLDER])
@@ -42,5 +51,8 @@ def has_anti_cheat(command: Sequence[str], environment: Mapping[str, str], cwd: 
         folder = (cwd / program).parent  # a Windows path is one name here, which leaves `cwd`
     else:
         return False
-    lines = paths.installed("resources/anti-cheat.txt").read_text().splitlines()
-    return any(any(folder.glob(line)) for line in lines if line and not line.startswith("#"))
+    try:
+        signs = anti_cheat_signs()
+    except (OSError, PacueError):
+        return True
+    return any(any(folder.glob(sign)) for sign in signs)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath, PureWindowsPath
 
 from pacue_gui.games import game_command, is_windows_program, steam_title
+from pacue_gui.launchers import launched
 
 _INTERPRETER = re.compile(
     r"(python|pypy|ruby|perl|lua)[\d.]*t?|node|julia|java|mono|dotnet|Rscript"
@@ -14,6 +15,13 @@ _SCRIPT_ENDING = re.compile(r"\.(py|rb|pl|lua|[cm]?js|jl|jar|dll|exe|R)$")
 # These say nothing, so the folder names the application: ComfyUI/main.py is ComfyUI.
 _COMMON = {"__main__", "main", "app", "run", "server", "index", "cli", "launch", "start", "webui"}
 _COMMON |= {"bin", "src", "dist", "scripts", "..", ""}
+# What packaging adds to a program's name: Nix's wrappers, and the binaries behind start scripts.
+_WRAPPED = re.compile(r"\.(.+?)-(?:un)?wrapped_*|(.+?)(?:[.-](?:bin|real|wrapped|x86_64|x86))+")
+_APPIMAGE = re.compile(r"(.+?)(?:[-_ .](?:v?\d|x86|amd64|aarch64|arm64|linux).*)?\.appimage", re.I)
+_EDITION = re.compile(r"-(esr|stable|beta|nightly|dev|git)$")
+_HEADLESS = " (headless)"
+_HEADLESS_OPTIONS = {"--headless", "--no-gui", "--nogui", "-batchmode"}
+_OWN_HEADLESS_OPTIONS = {"blender": {"-b", "--background"}}
 
 
 def printable(text: str) -> str:
@@ -42,8 +50,33 @@ def application_name(program: str, arguments: Sequence[str], cwd: PurePath) -> s
     elif command[0].endswith(".py"):
         name = _named_after(cwd / command[0])
     else:
-        name = script_name(command, cwd) or PurePath(command[0]).name
+        name = script_name(command, cwd) or _program_name(command)
     return printable(name).strip() or "?"
+
+
+def command_name(command: Sequence[str], cwd: PurePath) -> str:
+    """The name of the application that a command will start."""
+    program, *arguments = launched(command)
+    return application_name(program, arguments, cwd)
+
+
+def _program_name(command: Sequence[str]) -> str:
+    """One that renders without a window is another application than the one in front."""
+    name = PurePath(command[0]).name
+    if packaged := _APPIMAGE.fullmatch(name) or _WRAPPED.fullmatch(name):
+        name = next(filter(None, packaged.groups()))
+    options = _HEADLESS_OPTIONS | _OWN_HEADLESS_OPTIONS.get(name.casefold(), set())
+    return name + _HEADLESS * (not options.isdisjoint(command[1:]))
+
+
+def is_headless(name: str) -> bool:
+    return name.endswith(_HEADLESS)
+
+
+def shorter_names(name: str) -> set[str]:
+    """`firefox-esr` is also `firefox`, and `blender (headless)` is also `blender`."""
+    whole = name.removesuffix(_HEADLESS)
+    return {whole, _EDITION.sub("", whole)} - {name}
 
 
 def script_name(command: Sequence[str], cwd: PurePath) -> str | None:

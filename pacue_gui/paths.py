@@ -15,8 +15,11 @@ COMMAND = (sys.executable, "-P", "-m", "pacue_gui")
 
 
 def runtime_folder() -> Path:
-    base = os.environ.get("XDG_RUNTIME_DIR")
-    return Path(base, "pacue") if base else Path(f"/tmp/pacue-{os.geteuid()}")
+    """hooks/core/greeting.cpp finds it the same way. cron and su leave the variable unset."""
+    if base := os.environ.get("XDG_RUNTIME_DIR"):
+        return Path(base, "pacue")
+    of_the_login = Path(f"/run/user/{os.geteuid()}/pacue")
+    return of_the_login if os.access(of_the_login, os.X_OK) else Path(f"/tmp/pacue-{os.geteuid()}")
 
 
 def private_runtime_folder() -> Path:
@@ -82,6 +85,11 @@ def log_file() -> Path:
 
 def changes_file() -> Path:
     return platformdirs.user_state_path("pacue") / "enabled.json"
+
+
+def unhooked_file() -> Path:
+    """hooks/core/unhooked.cpp finds it too."""
+    return platformdirs.user_state_path("pacue") / "unhooked.txt"
 
 
 def login_layers_folder() -> Path:

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "identity.h"
+#include "unhooked.h"
 
 namespace pacue {
 namespace {
@@ -27,16 +28,29 @@ struct Invitation {
     address.sun_family = AF_UNIX;
     hello.version = kVersion;
     // The layers that `pacue enable` installs come with no variables.
-    const char* folder = secure_getenv("XDG_RUNTIME_DIR");
-    if (folder != nullptr && secure_getenv("PACUE_SOCKET") == nullptr) {
-      (void)snprintf(address.sun_path, sizeof address.sun_path, "%s/pacue/hooks/socket", folder);
-    }
+    if (secure_getenv("PACUE_SOCKET") == nullptr) find_socket();
     copy("PACUE_SOCKET", address.sun_path, sizeof address.sun_path);
+    // The one process that has hook=false, whatever it has been renamed to. Its children do not.
+    const char* skipped = secure_getenv("PACUE_SKIP");
+    if (skipped != nullptr && strtol(skipped, nullptr, 10) == getpid()) address = {};
     copy("PACUE_NAME", hello.name, sizeof hello.name);
     copy("PACUE_DEVICE", hello.wish, sizeof hello.wish);
     hello.in_batch = secure_getenv("PACUE_BATCH") != nullptr ? 1 : 0;
     const char* number = secure_getenv("PACUE_OWNER");
     if (number != nullptr) owner = strtoul(number, nullptr, 10);
+  }
+  // As paths.runtime_folder does.
+  void find_socket() {
+    const auto use = [&](const char* format, auto value) {
+      (void)snprintf(address.sun_path, sizeof address.sun_path, format, value);
+    };
+    const char* folder = secure_getenv("XDG_RUNTIME_DIR");
+    if (folder != nullptr && folder[0] != '\0') return use("%s/pacue/hooks/socket", folder);
+    const int error = errno;
+    use("/run/user/%u/pacue", geteuid());
+    const bool has_login = access(address.sun_path, X_OK) == 0;
+    use(has_login ? "/run/user/%u/pacue/hooks/socket" : "/tmp/pacue-%u/hooks/socket", geteuid());
+    errno = error;
   }
   static void copy(const char* variable, char* to, size_t size) {
     const char* value = secure_getenv(variable);
@@ -58,8 +72,7 @@ __attribute__((constructor(102))) void decline_in_helpers(int count, char** argu
 
 std::atomic<void (*)(const Identity&)> obey_move{nullptr};
 
-Placement ask_for_placement(const char* api) {
-  if (invitation.address.sun_path[0] == '\0') return {true, {}};
+std::optional<Welcome> ask_manager(const char* api) {
   Identity asker{};
   copy(asker.api, api);
   const Descriptor socket(new_socket());
@@ -74,6 +87,21 @@ Placement ask_for_placement(const char* api) {
       welcome.version != kVersion) {
     return {};
   }
+  return welcome;
+}
+
+Placement ask_for_placement(const char* api) {
+  if (invitation.address.sun_path[0] == '\0') return {true, {}};
+  const Ns began = now();
+  std::optional<Welcome> answer = ask_manager(api);
+  // A batch whose manager has gone starts another, and its results name the device that it chose.
+  const bool sent_by_batch = invitation.hello.in_batch != 0 && invitation.hello.wish[0] != '\0';
+  while (!answer && sent_by_batch && now() - began < kAnswerTimeForWish) {
+    nap(50 * kMs);
+    answer = ask_manager(api);
+  }
+  if (!answer) return {is_to_stay_unhooked(), {}};
+  Welcome& welcome = *answer;
   const bool background = welcome.background != 0;
   if (welcome.device.name[0] == '\0') return {welcome.skip != 0, {}, background};
   welcome.device.name[sizeof welcome.device.name - 1] = '\0';

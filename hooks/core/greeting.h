@@ -36,7 +36,8 @@ struct Placement {
   bool background = false;         // it is never in front, so its queues may have a low priority
 };
 
-// Asks the manager, the first time. With none running, the hook stays ready for one.
+// Asks the manager, the first time. With no answer, a hook that is allowed here stays ready for
+// one.
 const Placement& placement(const char* api);
 
 // From now on the seats that this process takes are movable. `obey` is called on a link's thread.

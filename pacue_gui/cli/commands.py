@@ -181,6 +181,7 @@ def _find_devices() -> list[protocol.Device]:
 
 def _change(change: protocol.Change) -> None:
     """A manager applies the change at once. Without one it is saved for the next."""
+    from pacue_gui.cli import spelling
     from pacue_gui.settings.store import Store
 
     store = Store()
@@ -189,5 +190,6 @@ def _change(change: protocol.Change) -> None:
     except NoManagerError:
         store.change(change, _find_devices)
         warn("Saved. It takes effect when a manager runs.")
+    spelling.suggest(change)
     for problem in store.problems():
         warn(problem)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import platformdirs
 
-from pacue_gui.naming import application_name, printable
+from pacue_gui.launchers import launched
+from pacue_gui.naming import application_name, printable, shorter_names
 
 _LINE = re.compile(r"^(Name|Icon|Exec|StartupWMClass|Hidden|NoDisplay)(\[.*?\])? *= *(.*)", re.M)
 
@@ -25,6 +26,10 @@ class Entry:
     command: tuple[str, ...]
     window_class: str
     listed: bool
+
+    @property
+    def program(self) -> str:
+        return application_name(self.command[0], self.command[1:], Path("/"))
 
 
 def exec_line(words: Sequence[str]) -> str:
@@ -55,11 +60,9 @@ def _read(identifier: str, path: Path) -> Entry | None:
     words = shlex.split(values.get("Exec", "").replace("\\\\", "\\"))
     if words[:2] == ["sh", "-c"] and "pacue_gui" in "".join(words[2:3]):  # see always.py
         words = words[4:]
-    while words and (words[0] == "env" or "=" in words[0]):
-        del words[0]
     if not title or not words or values.get("Hidden") == "true":
         return None
-    command = tuple(word for word in words if not re.fullmatch("%[a-zA-Z]", word))
+    command = tuple(word for word in launched(words) if not re.fullmatch("%[a-zA-Z]", word))
     icon, window_class = values.get("Icon", ""), values.get("StartupWMClass", "")
     listed = values.get("NoDisplay") != "true"
     return Entry(identifier, path, printable(title), icon, command or ("",), window_class, listed)
@@ -76,12 +79,22 @@ def _index() -> dict[str, Entry]:
             )
     # `steam steam://rungameid/1` is a game, and not Steam.
     entries = sorted(filter(None, found.values()), key=lambda e: (e.listed, -len(e.command)))
-    index = {entry.id.rpartition(".")[2].casefold(): entry for entry in entries}
+    index = {entry.title.casefold(): entry for entry in entries}
+    index |= {name.casefold(): e for e in entries for name in shorter_names(e.program)}
+    index |= {entry.id.rpartition(".")[2].casefold(): entry for entry in entries}
     index |= {entry.window_class.casefold(): entry for entry in entries}
-    index |= {
-        application_name(e.command[0], e.command[1:], Path("/")).casefold(): e for e in entries
-    }
+    index |= {entry.program.casefold(): entry for entry in entries}
     return index | {entry.id.casefold(): entry for entry in entries}
+
+
+def names() -> list[str]:
+    return list(_index())
+
+
+def aliases(name: str, identifier: str) -> set[str]:
+    """What the menu calls an application."""
+    entry = find(name, identifier)
+    return {entry.id, entry.title, entry.window_class} - {""} if entry else set()
 
 
 def find(name: str, identifier: str = "", afresh: bool = False) -> Entry | None:

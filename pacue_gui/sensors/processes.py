@@ -2,20 +2,23 @@
 
 import contextlib
 import enum
-import functools
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
 
 from pacue_gui import games
-from pacue_gui.naming import application_name, is_interpreter, script_name
+from pacue_gui.history import put_newest
+from pacue_gui.naming import application_name, is_headless, is_interpreter, printable, script_name
 from pacue_gui.sensors.cards import text_of
+from pacue_gui.sensors.commands import started_with
 
 _HELPERS = ("WebKit", "QtWebEngine")
+_WORKERS = {"ollama": ("llama-server", "ollama_llama_server")}
+MOST_REMEMBERED = 4096
 
 
 class Obstacle(enum.Enum):
@@ -47,6 +50,17 @@ class Program:
     unit: str = ""
     """The system service that it is part of."""
     in_steam_game: bool = False
+    aliases: frozenset[str] = frozenset()
+    """Other names that settings may have it under: the kernel's, and a worker's own."""
+    invited: bool = False
+    """It was started with the hooks' variables."""
+    lost: str = ""
+    """Says where those were dropped, if they were."""
+
+
+_Sight = tuple[psutil.Process, str, tuple[str, ...]]
+"""A process is equal only to itself, whatever pids are used again, and an exec changes the rest."""
+_programs: dict[_Sight, Program] = {}
 
 
 def _or_empty(process: psutil.Process, fact: str) -> object:
@@ -57,36 +71,74 @@ def _or_empty(process: psutil.Process, fact: str) -> object:
         return ""
 
 
-@functools.lru_cache(maxsize=1024)
-def _examine(process: psutil.Process, name: str) -> Program:
-    """A process is equal only to itself, whatever pids are used again, and an exec renames it."""
-    command = process.cmdline() or [name]
-    cwd = Path(str(_or_empty(process, "cwd")))
-    # Programs rename their threads, and so themselves, but these two are named by their command.
-    by_command = is_interpreter(command[0]) or games.is_windows_program(command[0])
-    own = application_name(command[0] if by_command else name, command[1:], cwd)
+def _environment(process: psutil.Process) -> Mapping[str, str]:
+    try:
+        return process.environ()
+    except (psutil.AccessDenied, OSError):
+        return {}
+
+
+def _examine(sight: _Sight, parent: psutil.Process | None, above: Program | None) -> Program:
+    process, name, shown = sight
+    cwd, environment = Path(str(_or_empty(process, "cwd"))), _environment(process)
+    executable = str(_or_empty(process, "exe"))
+    command = started_with(process, name, shown or [name], executable)
+    file = command[0]
+    if file.startswith("AppRun"):
+        file = environment.get("APPIMAGE") or _unpacked_appimage(Path(executable))
+    own = application_name(file, command[1:], cwd)
     groups = text_of(Path(f"/proc/{process.pid}/cgroup"))
     flatpak = re.search(r"app-flatpak-(.+)-\d+\.scope", groups)
     unit = re.search(r"/system\.slice/(?:.*/)?([^/\n]+\.service)$", groups, re.MULTILINE)
-    obstacle = _obstacle(process, command, cwd) or _enclosure(process, groups)
+    obstacle = _obstacle(command, environment, cwd) or _enclosure(process, groups)
     program = Program(own, own, flatpak[1] if flatpak else "", obstacle, unit[1] if unit else "")
+    named_by_command = shown and (is_interpreter(shown[0]) or games.is_windows_program(shown[0]))
+    aliases = frozenset(() if named_by_command else {printable(name).strip()} - {own})
+    program = replace(program, aliases=aliases)
     if number := games.steam_number(command):
-        return replace(program, entry=f"steam_app_{number}", in_steam_game=True)
-
-    if (parent := process.parent()) and (above := identify(parent.pid)):
-        executable = _or_empty(process, "exe")
-        has_own_task = games.is_windows_program(command[0]) or script_name(command, cwd)
+        program = replace(program, entry=f"steam_app_{number}", in_steam_game=True)
+    elif parent and above:
+        renders = is_headless(own) and "--type=" not in " ".join(command)  # or a browser's helper
+        has_own_task = renders or games.is_windows_program(command[0]) or script_name(command, cwd)
         is_twin = executable and not has_own_task and executable == _or_empty(parent, "exe")
         if above.in_steam_game or is_twin or own.startswith(_HELPERS):
-            return replace(above, own_name=own, obstacle=program.obstacle)
-    return program
+            program = replace(above, own_name=own, obstacle=obstacle)
+        elif own in _WORKERS.get(above.app, ()):
+            program = replace(above, own_name=own, obstacle=obstacle, aliases=above.aliases | {own})
+    invited = "libpacue-preload" in environment.get("LD_PRELOAD", "")
+    lost = "" if invited or not environment else _where_lost(environment, above)
+    return replace(program, invited=invited, lost=lost)
 
 
-def _obstacle(process: psutil.Process, command: list[str], cwd: Path) -> Obstacle | None:
+def _unpacked_appimage(executable: Path) -> str:
+    """Its folder has the application's menu entry."""
+    if not executable.name.startswith("AppRun"):
+        return executable.name
+    entry = next(executable.parent.glob("*.desktop"), None)
+    return entry.stem.rpartition(".")[2] if entry else executable.parent.name
+
+
+def _where_lost(environment: Mapping[str, str], above: Program | None) -> str:
+    if "PACUE_SKIP" in environment:  # left out on purpose
+        return ""
+    if above and above.invited:
+        culprit = f"{above.own_name} started it"
+    elif above and above.lost:
+        return above.lost
+    elif environment.get("PACUE_SOCKET"):
+        culprit = "a wrapper started it"
+    else:
+        return ""
+    return (
+        f"Its hook was lost when {culprit} without PACUE in LD_PRELOAD. Put `pacue run --` there."
+    )
+
+
+def _obstacle(command: Sequence[str], environment: Mapping[str, str], cwd: Path) -> Obstacle | None:
     if "--type=gpu-process" in " ".join(command):
         return Obstacle.BROWSER
-    with contextlib.suppress(psutil.AccessDenied, OSError):
-        if games.has_anti_cheat(command, process.environ(), cwd):
+    with contextlib.suppress(OSError):
+        if games.has_anti_cheat(command, environment, cwd):
             return Obstacle.ANTI_CHEAT
     return None
 
@@ -98,13 +150,28 @@ def _enclosure(process: psutil.Process, groups: str) -> Obstacle | None:
     return Obstacle.ACCOUNT if process.uids().effective != os.geteuid() else None
 
 
+def _sight(process: psutil.Process) -> _Sight:
+    return process, process.name(), tuple(process.cmdline())
+
+
 def identify(pid: int) -> Program | None:
     """None if the process has gone."""
     try:
-        process = psutil.Process(pid)
-        return _examine(process, process.name())
+        line = [_sight(psutil.Process(pid))]
     except (psutil.Error, ValueError):
         return None
+    with contextlib.suppress(psutil.Error):  # up to the nearest ancestor that is known
+        while line[-1] not in _programs and (ancestor := line[-1][0].parent()):
+            line.append(_sight(ancestor))
+    parent = program = None
+    for sight in reversed(line):
+        try:
+            program = _programs.get(sight) or _examine(sight, parent, program)
+            put_newest(_programs, sight, program, MOST_REMEMBERED)
+        except (psutil.Error, OSError):
+            program = None
+        parent = sight[0]
+    return program
 
 
 def name_of(pid: int) -> str | None:

@@ -1,6 +1,10 @@
+import errno
+import os
+
 import pytest
 
 from pacue_gui import paths
+from pacue_gui.desktop import changes
 from pacue_gui.errors import PacueError
 from pacue_gui.policy.model import AppPreferences
 from pacue_gui.protocol import Rank, Set, Switch
@@ -96,3 +100,63 @@ def test_choices_of_format_version_1_open():
     assert (preferences.boost, preferences.rank) == (False, ("b",))
     assert preferences.of("b") == AppPreferences(share=2.5, link="c")
     assert preferences.of("obs").protect
+
+
+def test_merge_keys_share_settings():
+    paths.config_file().write_text(
+        "slow: &slow {limit: 20, share: 2}\n"
+        "apps:\n  a: &a {<<: *slow, limit: 30}\n  b:\n    <<: [*a, {fps: 9, share: 5}]\n"
+    )
+    store = Store()
+    assert store.problems() == []
+    assert store.preferences.of("b") == AppPreferences(limit=30, share=2, fps=9)
+
+
+def test_a_config_past_the_limit_is_refused_unread():
+    paths.config_file().write_text("floor: 9\n" + "#" * (4 << 20))
+    (problem,) = Store().problems()
+    assert "config.yaml is larger than 256 KiB" in problem
+
+
+def test_saving_touches_no_other_file_and_names_a_full_disk(monkeypatch):
+    (theirs := paths.choices_file().with_name("choices.yaml.draft")).write_text("mine")
+    change(Store(), Switch(paused=True))
+    assert theirs.read_text() == "mine"
+
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    with (
+        pytest.raises(PacueError, match=r"Cannot change /.*enabled\.json: No space left"),
+        changes.editing() as record,
+    ):
+        record.write("group", theirs, b"new")
+    assert theirs.read_text() == "mine"
+
+
+def test_settings_find_an_application_under_its_other_names():
+    paths.config_file().write_text(
+        "rank: [Blender, AppRun.wrapped]\n"
+        "apps:\n  ollama: {link: firefox}\n  BLENDER: {limit: 40, fps: 5}\n  blender: {limit: 50}\n"
+        "  AppRun.wrapped: {share: 3}\n"
+    )
+    store = Store()
+    for name in ("firefox-esr", "blender (headless)", "blender", "Zoom"):
+        store.meet(name)
+    store.meet("Krita", ["AppRun.wrapped"])
+    of = store.preferences.of
+    assert store.preferences.rank == ("blender", "blender (headless)", "Krita")
+    assert (of("ollama").link, of("Krita").share) == ("firefox-esr", 3)
+    assert of("blender") == AppPreferences(limit=50, fps=5)
+    assert not of("Zoom").protect
+
+
+def test_the_latest_choice_wins_however_it_is_spelt():
+    store = Store()
+    store.meet("firefox-esr")
+    for name, limit in (("firefox-esr", 10), ("Firefox", 20), ("FIREFOX-ESR", 30), ("firefox", 40)):
+        change(store, Set(name, {"limit": str(limit)}))
+        assert store.preferences.of("firefox-esr").limit == limit
+    change(store, Set("firefox-esr", {"limit": ""}))
+    assert store.preferences.of("firefox-esr").limit == 100
