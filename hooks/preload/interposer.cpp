@@ -8,7 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "link.h"
+#include "greeting.h"
+#include "variables.h"
 
 // The linker marks the ends of the section that PACUE_INTERPOSE fills.
 extern pacue::Entry* first_entry[] asm("__start_pacue_entries")
@@ -24,6 +25,12 @@ constexpr size_t kThunks = 384;
 constexpr Word kNotInitialized = 3;  // in both CUDA and HIP
 
 thread_local bool inside = false;
+bool started = false;
+
+__attribute__((constructor)) void start() {
+  started = true;
+  give_back_variables();
+}
 
 // Sanitizers and allocators call dlsym before anything is initialised, so these need nothing to be.
 #define PACUE_EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
@@ -36,6 +43,16 @@ PACUE_EARLY Lookup real_dlsym() {
   for (const char* version : kVersions) {
     if (found != nullptr) break;
     __atomic_store_n(&kept, found = dlvsym(RTLD_NEXT, "dlsym", version), __ATOMIC_RELAXED);
+  }
+  return reinterpret_cast<Lookup>(found);
+}
+
+// Overlays such as MangoHud answer dlsym too. Without one this is glibc's.
+PACUE_EARLY Lookup next_dlsym() {
+  static void* kept = nullptr;
+  void* found = __atomic_load_n(&kept, __ATOMIC_RELAXED);
+  if (found == nullptr) {
+    __atomic_store_n(&kept, found = real_dlsym()(RTLD_NEXT, "dlsym"), __ATOMIC_RELAXED);
   }
   return reinterpret_cast<Lookup>(found);
 }
@@ -53,8 +70,6 @@ const void* library_at(const void* address) {
   Dl_info info{};
   return dladdr(address, &info) != 0 ? info.dli_fbase : nullptr;
 }
-
-bool is_ours(const void* address) { return library_at(address) == library_at(first_entry); }
 
 // Those before this one may be other hooks, which call it.
 std::vector<std::string> later_libraries() {
@@ -111,29 +126,42 @@ Function thunk_at(size_t index, std::index_sequence<indices...> /*all*/) {
 
 void* look_up(void* handle, const char* name) noexcept {
   void* found = real_dlsym()(handle, name);
-  if (found == nullptr) return nullptr;
+  if (found == nullptr) return next_dlsym()(handle, name);
   // Offer nothing that no driver has. Failing for real leaves the message for dlerror.
   if (is_ours(found) && next_definition(name) == nullptr) {
     real_dlsym()(RTLD_NEXT, name);
     return nullptr;
   }
-  return handle == RTLD_DEFAULT ? found : stand_in(name, found);
+  if (handle == RTLD_DEFAULT || is_ours(found) || is_variable(found)) return found;
+  return stand_in(name, next_dlsym()(handle, name));
 }
 
 PACUE_EARLY __attribute__((noinline)) Lookup route(void* handle, const char* name) noexcept {
-  return handle != RTLD_NEXT && entry_for(name) != nullptr ? look_up : real_dlsym();
+  // A library that has just been loaded is reached through dlsym, or calls it to fill its
+  // variables.
+  if (started) give_back_variables();
+  if (handle == RTLD_NEXT) return real_dlsym();
+  return entry_for(name) != nullptr ? look_up : next_dlsym();
 }
 
 }  // namespace
 
+bool is_ours(const void* address) { return library_at(address) == library_at(first_entry); }
+
+bool stands_in_for(const char* name) { return entry_for(name) != nullptr; }
+
+void* definition_in(void* library, const char* name) { return real_dlsym()(library, name); }
+
 void* next_definition(const char* name) {
   void* found = real_dlsym()(RTLD_NEXT, name);
+  if (is_variable(found)) found = nullptr;
   if (found == nullptr) {
     // A library that was opened privately, as Python opens its extensions, is on no search list.
     for (const std::string& library : later_libraries()) {
       void* handle = found == nullptr ? dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
       if (handle == nullptr) continue;
       found = real_dlsym()(handle, name);
+      if (is_variable(found)) found = nullptr;
       dlclose(handle);
     }
   }
@@ -187,7 +215,8 @@ PACUE_JUMPS void* own_dlsym(void* handle, const char* name) {
   PACUE_JUMP return pacue::route(handle, name)(handle, name);
 }
 
-// AddressSanitizer otherwise ends any program in which a library comes before its own.
+// AddressSanitizer otherwise ends any program in which a library comes before its own. This serves
+// where ASAN_OPTIONS has been replaced, and that variable where the program has such a function.
 extern "C" PACUE_EARLY const char*
 __asan_default_options() {  // NOLINT(bugprone-reserved-identifier)
   return "verify_asan_link_order=0";

@@ -56,6 +56,11 @@ void find(Pointer& function, const char* name) {
   function = reinterpret_cast<Pointer>(next_definition(name));
 }
 
+bool is_ours(const void* address);
+bool stands_in_for(const char* name);
+// dlsym, as it is without this library.
+void* definition_in(void* library, const char* name);
+
 // What to hand out in place of `real`, which a driver gave for `name`.
 void* stand_in(const char* name, void* real);
 

@@ -11,8 +11,9 @@ from typing import NoReturn
 from pacue_gui import client, games
 from pacue_gui.errors import PacueError, warn
 from pacue_gui.launch import sandboxes
-from pacue_gui.launch.environment import with_hooks, without_hooks
-from pacue_gui.naming import application_name
+from pacue_gui.launch.environment import for_children_only, with_hooks, without_hooks
+from pacue_gui.launchers import launched
+from pacue_gui.naming import command_name
 from pacue_gui.policy.visibility import VISIBILITY
 from pacue_gui.protocol import Prepare, Reply
 from pacue_gui.settings.values import parse_name
@@ -36,23 +37,42 @@ def prepare(name: str, device: str | None, environment: Mapping[str, str]) -> Re
         warn(f"{error} For now, {name} runs unmanaged.")
     from pacue_gui.settings.store import Store
 
-    return Reply(hook=Store().preferences.of(name).hook)
+    store = Store()
+    for problem in store.problems():
+        warn(problem)
+    store.meet(name)
+    return Reply(hook=store.preferences.of(name).hook)
+
+
+def _unhooked(
+    command: Sequence[str], name: str, environment: Mapping[str, str]
+) -> tuple[Sequence[str], dict[str, str]]:
+    """What it starts keeps the login's layers. A known launcher's games get them in any case."""
+    from pacue_gui.desktop import login
+    from pacue_gui.settings.store import Store
+
+    if not Store().is_launcher(name):
+        return command, for_children_only(environment, login.is_enabled())
+    if shutil.which(command[0]) and (sandboxed := sandboxes.entering(command, {"LD_PRELOAD": ""})):
+        return sandboxed, dict(environment)
+    return command, for_children_only(with_hooks(environment, command[0]), layers=True)
 
 
 def become(command: Sequence[str], name: str | None, device: str | None) -> NoReturn:
     environment = given_environment()
     name = None if name is None else parse_name(name)
-    known_as = name or environment.get("PACUE_NAME")
-    known_as = known_as or application_name(
-        command[0], command[1:], Path("/proc/self/cwd").readlink()
-    )
+    given_name = name or environment.get("PACUE_NAME")
+    known_as = given_name or command_name(command, Path("/proc/self/cwd").readlink())
     reply = prepare(known_as, device, environment)
-    guarded = reply.hook is None and games.has_anti_cheat(command, environment, Path())
+    guarded = reply.hook is None and games.has_anti_cheat(launched(command), environment, Path())
     told = {"PACUE_NAME": name, "PACUE_DEVICE": reply.device}
     passed = reply.environment | {key: value for key, value in told.items() if value is not None}
     if reply.hook is False or guarded:
         warn(f"{known_as} runs without hooks: it has {'anti-cheat' if guarded else 'hook=false'}.")
-        environment = without_hooks(environment)
+        if guarded or given_name:  # its children are the same application
+            environment = without_hooks(environment)
+        else:
+            command, environment = _unhooked(command, known_as, environment)
     elif shutil.which(command[0]) and (sandboxed := sandboxes.entering(command, passed)):
         command = sandboxed
     else:

@@ -1,6 +1,7 @@
 """The variables that put the hooks into a program, and into its children."""
 
 import contextlib
+import itertools
 import os
 import re
 import shlex
@@ -12,18 +13,26 @@ from pacue_gui.errors import warn
 from pacue_gui.launch import loaders
 
 _BY_RULE = "hook=false"
+_RUNTIME = re.compile(r"lib(c|m|dl|pthread|stdc\+\+|gcc_s|\w+san|clang_rt|\w*malloc\w*)[.-]")
 
 
 def _items(environment: Mapping[str, str], variable: str) -> list[str]:
     return [item for item in environment.get(variable, "").split(":") if item]
 
 
-def _put_first(environment: dict[str, str], variable: str, path: Path) -> None:
+def _put_first(environment: dict[str, str], variable: str, path: Path | str) -> None:
     environment[variable] = ":".join(dict.fromkeys([str(path), *_items(environment, variable)]))
 
 
 def _put_last(environment: dict[str, str], variable: str, path: Path) -> None:
     environment[variable] = ":".join(dict.fromkeys([*_items(environment, variable), str(path)]))
+
+
+def _preload(environment: dict[str, str], hook: Path) -> None:
+    """Before overlays, which call the driver directly, but after runtimes and allocators."""
+    items = " ".join(_items(environment, "LD_PRELOAD")).split()
+    runtimes = itertools.takewhile(lambda item: _RUNTIME.match(Path(item).name), items)
+    environment["LD_PRELOAD"] = ":".join(dict.fromkeys([*runtimes, str(hook), *items]))
 
 
 def _hooks_folder() -> Path:
@@ -48,7 +57,9 @@ def hook_variables(environment: Mapping[str, str], folder: Path, socket: Path) -
     hooked["XDG_CONFIG_DIRS"] = hooked.get("XDG_CONFIG_DIRS") or "/etc/xdg"
     _put_last(hooked, "XDG_CONFIG_DIRS", folder / "share")
     # The dynamic linker fills in the platform, so a 32-bit child finds a library of its own.
-    _put_last(hooked, "LD_PRELOAD", folder / "$PLATFORM" / paths.preloaded_hook().name)
+    _preload(hooked, folder / "$PLATFORM" / paths.preloaded_hook().name)
+    # AddressSanitizer otherwise ends a program in which any library comes before its own.
+    _put_first(hooked, "ASAN_OPTIONS", "verify_asan_link_order=0")
     return changed(environment, hooked)
 
 
@@ -66,8 +77,9 @@ def with_hooks(environment: Mapping[str, str], program: str) -> dict[str, str]:
         paths.sources_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         hooked["PACUE_SOURCES"] = str(paths.sources_folder().absolute())
 
-    if hooked.get("DISABLE_PACUE_VULKAN") == _BY_RULE:  # for a launcher, and not by the user
+    if hooked.get("DISABLE_PACUE_VULKAN") == _BY_RULE:  # by PACUE, and not by the user
         del hooked["DISABLE_PACUE_VULKAN"]
+    hooked.pop("PACUE_SKIP", None)
 
     deaf, capable = loaders.survey(program, environment)
     if deaf and capable:
@@ -88,12 +100,25 @@ def shell_lines() -> str:
     return "".join(f"export {key}={shlex.quote(value)};\n" for key, value in variables.items())
 
 
-def without_hooks(environment: Mapping[str, str]) -> dict[str, str]:
-    """Takes out those that a parent or the login put in."""
-    bare = dict(environment, DISABLE_PACUE_VULKAN=_BY_RULE, PACUE_SOCKET="")
-    for variable in ("OPENCL_LAYERS", "LD_PRELOAD"):
+def _without(environment: Mapping[str, str], *variables: str) -> dict[str, str]:
+    bare = dict(environment)
+    for variable in variables:
         others = [item for item in _items(bare, variable) if "/libpacue-" not in item]
         bare.pop(variable, None)
         if others:
             bare[variable] = ":".join(others)
     return bare
+
+
+def without_hooks(environment: Mapping[str, str]) -> dict[str, str]:
+    """Takes out those that a parent or the login put in, for the program's children too."""
+    bare = _without(environment, "OPENCL_LAYERS", "LD_PRELOAD")
+    return bare | {"DISABLE_PACUE_VULKAN": _BY_RULE, "PACUE_SOCKET": ""}
+
+
+def for_children_only(environment: Mapping[str, str], layers: bool) -> dict[str, str]:
+    """For the program that this process becomes. Any layer that it loads stays idle in it."""
+    bare = _without(environment, "LD_PRELOAD", *(() if layers else ["OPENCL_LAYERS"]))
+    if not layers:
+        bare.pop("ENABLE_PACUE_VULKAN", None)
+    return bare | {"PACUE_SKIP": str(os.getpid())}

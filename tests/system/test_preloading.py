@@ -1,9 +1,11 @@
 """The preloaded hook is in every child of `pacue run`, and must not show."""
 
+import re
 import shutil
 
 import pytest
 
+from benchmarks.desktop import Desktop
 from pacue_gui import paths
 from pacue_gui.demo.rig import hooked
 from pacue_gui.launch import environment
@@ -90,3 +92,53 @@ def test_a_sandboxed_browser_helper_is_left_alone(rig, manager):
     swaps = compile_c("swaps", rig.folder / "swaps", "-lEGL", "-lGLESv2")
     assert run(rig, *hooked("browser"), swaps, "--type=gpu-process").stdout == "100\n"
     assert "browser" not in paths.log_file().read_text()
+
+
+def test_an_asan_program_with_options_of_its_own_runs(rig, manager):
+    source = 'const char* __asan_default_options(void) { return "detect_leaks=0"; } int main() {}'
+    run(rig, "cc", "-fsanitize=address", "-xc", "-", input=source)
+    assert run(rig, *hooked("app"), "./a.out").stderr == ""
+
+
+def test_valgrind_finds_a_clean_program_clean(rig, manager):
+    assert "All heap blocks were freed" in run(rig, *hooked("app"), "valgrind", "true").stderr
+
+
+def test_a_sandbox_that_hides_the_hook_gets_no_complaint(rig, manager):
+    hide = "bwrap", "--dev-bind", "/", "/", "--tmpfs", paths.opencl_hook().parent
+    done = run(
+        rig, *hooked("app"), *hide, "printenv", "LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"}
+    )
+    assert (done.stdout, done.stderr) == ("libm.so.6:\n", "")
+    assert "libpacue" in run(rig, *hooked("app"), *hide[:4], "printenv", "LD_PRELOAD").stdout
+
+
+@pytest.mark.parametrize("options", [[], ["-m32"], ["-Wl,-z,now", "-O2"]], ids=str)
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_library_may_name_a_variable_after_a_drivers_function(rig, manager, options, linked):
+    library = """
+        #include <dlfcn.h>
+        int (*cuLaunchKernel)(int), (*glClear)(int);
+        int use(void) {
+          if (cuLaunchKernel || glClear) return 1;
+          cuLaunchKernel = glClear = dlsym(RTLD_DEFAULT, "abs");
+          return cuLaunchKernel(-2) + glClear(-3) != 5;
+        }"""
+    program = """
+        #include <dlfcn.h>
+        int main() { return ((int (*)(void))dlsym(dlopen("./own.so", RTLD_LAZY), "use"))(); }"""
+    if linked:
+        program = "int use(void); int main() { return use(); }"
+    run(rig, "cc", *options, "-shared", "-fPIC", "-xc", "-", "-o", "own.so", input=library)
+    run(rig, "cc", *options, "-xc", "-", "-xnone", *["./own.so"] * linked, input=program)
+    assert pacue(rig, "run", "--", "./a.out", code=None).returncode == 0
+
+
+@pytest.mark.parametrize("overlay_first", [False, True])
+def test_mangohud_and_pacue_both_see_the_frames(rig, manager, overlay_first):
+    Desktop(rig)
+    parts = [hooked("game"), ["mangohud", "--dlsym"]][:: -1 if overlay_first else 1]
+    game = "glmark2", "-s", "64x64", "-b", "build:duration=0.5"
+    said = run(rig, *parts[0], *parts[1], *game, env={"MANGOHUD_CONFIG": "fps_limit=10"}).stdout
+    assert int(re.search(r"FPS: (\d+)", said)[1]) <= 15  # its cap
+    assert finished(rig, "game").launches > 0
