@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pacue_gui.errors import PacueError
 
 log = logging.getLogger(__name__)
+RETRY_SECONDS = 0.25
 _Result = TypeVar("_Result")
 
 
@@ -35,6 +36,19 @@ class Chores:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.warning("%s", error, exc_info=None if isinstance(error, PacueError) else error)
+
+
+async def keep_going(job: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Starts an endless job again whenever it fails. A failure that repeats is logged once."""
+    last = ""
+    while True:
+        try:
+            await job()
+        except Exception as error:
+            if repr(error) != last:
+                log.exception("A part of the manager failed, and starts again.")
+            last = repr(error)
+        await asyncio.sleep(RETRY_SECONDS)
 
 
 async def aside(work: Callable[[], _Result]) -> _Result:

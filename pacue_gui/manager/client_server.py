@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 
 import msgspec
 
-from pacue_gui import protocol
+from pacue_gui import paths, protocol
 from pacue_gui.client import encode
 from pacue_gui.errors import PacueError
 from pacue_gui.manager.core import Manager
@@ -14,6 +15,7 @@ from pacue_gui.policy.placement import resolve
 from pacue_gui.protocol import Reply
 from pacue_gui.sockets import peer_of
 
+log = logging.getLogger(__name__)
 LONGEST_BACKLOG = 4 << 20
 PATIENCE_SECONDS = 2
 SILENT_SECONDS = 10
@@ -63,6 +65,13 @@ class _Client:
             self.send(await self._answer(request))
         except PacueError as error:
             self.send(Reply(error=str(error)))
+        except Exception as error:
+            log.exception("A request failed.")
+            self.send(Reply(error=f"The manager failed: {error!r}. See {paths.log_file()}."))
+
+    def _running_as(self, name: str) -> str:
+        running = [app.name for app in self._manager.status().apps]
+        return next(iter(self._manager.store.names.meant_by(name, running)), name)
 
     async def _answer(self, request: protocol.Request) -> Reply:
         manager = self._manager
@@ -80,6 +89,7 @@ class _Client:
                 manager.watch(self)
                 return Reply(status=manager.status())
             case protocol.Prepare(name=name, device=wish, environment=given):
+                manager.store.meet(name)
                 hook = manager.store.preferences.of(name).hook
                 if wish is not None and hook is False:
                     raise PacueError(f"{name} has hook=false, so it cannot be given a device.")
@@ -91,9 +101,9 @@ class _Client:
                 )
                 return Reply(device=device, hook=hook, environment=variables)
             case protocol.Free(name=name):
-                return Reply(said=await manager.memory.free(name))
+                return Reply(said=await manager.memory.free(self._running_as(name)))
             case protocol.Move(name=name, device=wish):
-                return Reply(said=await manager.moves.move(name, wish))
+                return Reply(said=await manager.moves.move(self._running_as(name), wish))
             case protocol.Predict(works=works):
                 return Reply(speeds={work: manager.learning.speeds(work) for work in works})
             case protocol.Announce(batch=batch):
@@ -110,7 +120,10 @@ async def _next_line(reader: asyncio.StreamReader, may_be_silent: bool) -> bytes
     async with asyncio.timeout(None if may_be_silent else SILENT_SECONDS):
         first = await reader.read(1)
     async with asyncio.timeout(PATIENCE_SECONDS):
-        return first if first in (b"", b"\n") else first + await reader.readline()
+        try:
+            return first if first in (b"", b"\n") else first + await reader.readline()
+        except ValueError:
+            raise PacueError(f"A request is at most {protocol.LONGEST_REQUEST} bytes.") from None
 
 
 async def serve_client(
@@ -134,7 +147,7 @@ async def serve_client(
                 Reply(error=f"A request and its reply get {PATIENCE_SECONDS} seconds each.")
             )
             writer.transport.abort()
-        except ValueError:
-            client.send(Reply(error=f"A request is at most {protocol.LONGEST_REQUEST} bytes."))
+        except PacueError as error:
+            client.send(Reply(error=str(error)))
         finally:
             manager.unwatch(client)

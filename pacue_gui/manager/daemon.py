@@ -5,6 +5,7 @@ import contextlib
 import functools
 import logging
 import logging.handlers
+import re
 import resource
 import signal
 import socket
@@ -12,6 +13,7 @@ import time
 
 from pacue_gui import paths, sockets
 from pacue_gui.errors import PacueError
+from pacue_gui.manager.chores import keep_going
 from pacue_gui.manager.client_server import serve_client
 from pacue_gui.manager.core import Manager
 from pacue_gui.manager.hook_server import serve_hooks
@@ -23,6 +25,7 @@ from pacue_gui.settings.store import Store
 log = logging.getLogger(__name__)
 MOST_DESCRIPTORS = 16384
 KEEP_SOURCES_SECONDS = 90 * 24 * 3600
+_SOURCE_NAME = re.compile(r"\d{6,}-\d+(-recipe)?")  # as hooks/opencl/origins.cpp names them
 
 
 def run() -> None:
@@ -66,9 +69,8 @@ async def _serve(
     names = ", ".join(device.id for device in catalogue.devices) or "no device"
     log.info("Listening on %s, with %s.", paths.client_socket(), names)
     async with asyncio.TaskGroup() as group:
-        tasks = [
-            group.create_task(job) for job in (serve_hooks(hooks, manager), manager.keep_time())
-        ]
+        jobs = functools.partial(serve_hooks, hooks, manager), manager.keep_time
+        tasks = [group.create_task(keep_going(job)) for job in jobs]
         await stop.wait()
         server.close()
         for task in tasks:
@@ -96,5 +98,6 @@ def _start_log() -> None:
 def _forget_unused_sources() -> None:
     with contextlib.suppress(OSError):
         for source in paths.sources_folder().iterdir():
-            if time.time() - source.stat().st_atime > KEEP_SOURCES_SECONDS:
+            unused = time.time() - source.stat().st_atime > KEEP_SOURCES_SECONDS
+            if unused and _SOURCE_NAME.fullmatch(source.name):
                 source.unlink()

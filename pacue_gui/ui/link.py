@@ -2,6 +2,8 @@
 
 import contextlib
 import subprocess
+import time
+from collections import deque
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtNetwork import QLocalSocket
@@ -13,6 +15,7 @@ from pacue_gui.protocol import Request, Status, Watch
 
 RETRY_MS = 1000
 RETRY_WHILE_STARTING_MS = 50
+MOST_STARTS_A_MINUTE = 5
 
 
 class Link(QObject):
@@ -28,6 +31,7 @@ class Link(QObject):
         self._detail = False
         self._tried = False
         self._manager: subprocess.Popen[bytes] | None = None
+        self._starts: deque[float] = deque(maxlen=MOST_STARTS_A_MINUTE)
         self._retry = QTimer(self, singleShot=True)
         self._retry.timeout.connect(self.open)
         self._socket = QLocalSocket(self)
@@ -50,6 +54,7 @@ class Link(QObject):
 
     def start_manager(self) -> None:
         if not self._starting():
+            self._starts.append(time.monotonic())
             self._manager = subprocess.Popen([*paths.COMMAND, "daemon"], stdin=subprocess.DEVNULL)
         self._retry.start(RETRY_WHILE_STARTING_MS)
 
@@ -65,12 +70,18 @@ class Link(QObject):
     def _starting(self) -> bool:
         return self._manager is not None and self._manager.poll() is None
 
+    def _should_restart(self) -> bool:
+        """One that was told to stop ends with 0, and stays stopped."""
+        crashed = self._manager is not None and self._manager.poll() not in (None, 0)
+        lately = sum(time.monotonic() - start < 60 for start in self._starts)
+        return crashed and lately < MOST_STARTS_A_MINUTE
+
     def _on_connected(self) -> None:
         self._tried = True
         self.want_detail(self._detail)
 
     def _on_error(self) -> None:
-        if not self._tried:
+        if not self._tried or self._should_restart():
             self._tried = True
             self.start_manager()
         elif self._starting():

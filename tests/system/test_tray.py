@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 
+import psutil
 import pytest
 
 from benchmarks.desktop import Desktop
@@ -86,3 +87,13 @@ def test_the_demo_animates_a_window(rig):
     process.terminate()
     assert b"Alone" in process.stdout.read()
     assert process.wait() == 0
+
+
+def test_the_tray_restarts_a_manager_that_crashed(rig):
+    Desktop(rig)
+    tray = psutil.Process(rig.spawn([*PACUE, "--tray"]).pid)
+    until(has_manager)
+    (first,) = tray.children()
+    first.kill()
+    until(lambda: set(tray.children()) - {first})
+    assert until(has_manager)

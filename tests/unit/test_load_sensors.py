@@ -160,3 +160,28 @@ def test_no_driver_is_a_normal_state(tmp_path, monkeypatch):
 
     monkeypatch.setattr(pynvml, "nvmlInit", missing)
     assert nvidia.Nvidia(tmp_path).read(0, []) == Drm(tmp_path).read(0, []) == []
+
+
+def test_a_driver_that_cannot_tell_processes_apart_does_not_read_as_idle(card, monkeypatch):
+    def unsupported(*_):
+        raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
+
+    card.sensor.read(0, [])
+    assert not card.sensor.problem
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetProcessUtilization", unsupported)
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetUtilizationRates", lambda _: Fake(gpu=80))
+    assert [reading.load for reading in card.sensor.read(1, [])] == [0.4, 0.4]
+    assert "Not Supported" in card.sensor.problem
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetHandleByIndex", unsupported)
+    assert card.sensor.read(2, []) == []
+    assert "card 0" in card.sensor.problem
+
+
+def test_a_sensor_that_fails_is_reported_and_hides_no_other(card, machine, monkeypatch):
+    drm, _ = machine
+    with monkeypatch.context() as patch:
+        patch.setattr(drm, "read", lambda *_: int("garbage"))
+        assert [reading.pid for reading in read_all([drm, card.sensor], 0, [])] == [1, 2]
+        assert "The Drm load sensor failed: ValueError" in drm.problem
+    read_all([drm], 1, [])
+    assert not drm.problem

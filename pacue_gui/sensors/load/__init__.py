@@ -47,8 +47,21 @@ def pools_of(
     return {card: pool for card, pool in pools.items() if card not in shared}
 
 
+def _read(sensor: LoadSensor, now: float, urgent: Collection[int]) -> list[Reading]:
+    """One that fails takes no other with it."""
+    failure = f"The {type(sensor).__name__} load sensor failed"
+    try:
+        readings = sensor.read(now, urgent)
+    except Exception as error:
+        sensor.problem = f"{failure}: {error!r}."
+        return []
+    if sensor.problem.startswith(failure):
+        sensor.problem = ""
+    return readings
+
+
 def read_all(sensors: Sequence[LoadSensor], now: float, urgent: Collection[int]) -> list[Reading]:
-    readings = _merged(reading for sensor in sensors for reading in sensor.read(now, urgent))
+    readings = _merged(reading for sensor in sensors for reading in _read(sensor, now, urgent))
     # A loader brings in every installed driver, so having a software one proves little.
     on_gpu = {reading.pid for reading in readings if reading.processor != CPU}
     return [r for r in readings if r.processor != CPU or r.pid not in on_gpu]

@@ -24,6 +24,8 @@ class Reading:
 class LoadSensor:
     pools: Mapping[str, Pool] = MappingProxyType({})
     """By processor, as of the last read, where the driver says."""
+    problem = ""
+    """What went wrong in the last read, for the user."""
 
     def read(self, now: float, urgent: Collection[int]) -> list[Reading]:
         """Load since the last call. `urgent` processes are examined afresh."""

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -56,19 +56,21 @@ class Nvidia(LoadSensor):
             self._leave_until = 0
         if now < self._leave_until:  # if it stays awake, these are why
             return [r for r in self._last if (self._root / f"proc/{r.pid}").exists()]
+        self.problem = ""
         try:
             if not self._open:
                 pynvml.nvmlInit()
                 self._open, self._last_busy = True, now
             count = pynvml.nvmlDeviceGetCount()
-        except pynvml.NVMLError:  # no driver, or one that has just been upgraded
+        except pynvml.NVMLError as error:  # no driver, or one that has just been upgraded
+            self._note(error, "its cards")
             self._last = []
             self._leave(now)
             return []
         holders = [h for h in self._census.take(now, urgent) if h[0] != os.getpid()]
         readings = []
         for index in range(count):
-            with contextlib.suppress(pynvml.NVMLError):  # one that is forbidden or lost counts too
+            with self._noting(f"card {index}"):  # one that is forbidden or lost is counted too
                 readings += self._read_card(pynvml.nvmlDeviceGetHandleByIndex(index), holders)
         self._last = [replace(reading, load=0) for reading in readings]
         can_sleep = any(text_of(f / "power/runtime_suspended_time").strip("0") for f in folders)
@@ -83,6 +85,16 @@ class Nvidia(LoadSensor):
             self._open = False
             with contextlib.suppress(pynvml.NVMLError):
                 pynvml.nvmlShutdown()
+
+    def _note(self, error: Exception, what: str) -> None:
+        self.problem = f"NVIDIA's driver does not report {what}: {error}. See `pacue doctor`."
+
+    @contextlib.contextmanager
+    def _noting(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except pynvml.NVMLError as error:
+            self._note(error, what)
 
     def _has_card(self, pid: int) -> bool:
         with contextlib.suppress(OSError):
@@ -107,21 +119,30 @@ class Nvidia(LoadSensor):
             pynvml.nvmlDeviceGetComputeRunningProcesses,
             pynvml.nvmlDeviceGetGraphicsRunningProcesses,
         ):
-            with contextlib.suppress(pynvml.NVMLError):
+            with self._noting("which processes use a card"):
                 for process in processes(card):  # one on both lists has the same memory on each
                     memory[process.pid] = process.usedGpuMemory or memory.get(process.pid)
 
-        since = self._last_sample.get(address, 0)
-        loads = defaultdict(list)
-        with contextlib.suppress(pynvml.NVMLError):  # no samples since then, or not supported
-            for sample in pynvml.nvmlDeviceGetProcessUtilization(card, since):
-                if sample.timeStamp > since:
-                    loads[sample.pid].append(min(sample.smUtil, 100) / 100)
-                    self._last_sample[address] = max(
-                        self._last_sample.get(address, 0), sample.timeStamp
-                    )
-        name = pynvml.nvmlDeviceGetName(card)
+        loads, name = self._loads(card, address, memory), pynvml.nvmlDeviceGetName(card)
         return [
-            Reading(pid, address, fmean(loads.get(pid, [0])), size, name)
-            for pid, size in memory.items()
+            Reading(pid, address, loads.get(pid, 0), size, name) for pid, size in memory.items()
         ]
+
+    def _loads(self, card: Any, address: str, pids: Collection[int]) -> dict[int, float]:
+        """Where the driver cannot tell processes apart, the card's load is divided among them."""
+        since = self._last_sample.get(address, 0)
+        try:
+            samples = pynvml.nvmlDeviceGetProcessUtilization(card, since)
+        except pynvml.NVMLError as error:
+            if error.value == pynvml.NVML_ERROR_NOT_FOUND:  # no samples since then
+                return {}
+            self._note(error, "each process's load, so the card's is divided among them")
+            whole = 0
+            with self._noting("a card's load"):
+                whole = min(pynvml.nvmlDeviceGetUtilizationRates(card).gpu, 100)
+            return {pid: whole / 100 / len(pids) for pid in pids}
+        loads = defaultdict(list)
+        for sample in (sample for sample in samples if sample.timeStamp > since):
+            loads[sample.pid].append(min(sample.smUtil, 100) / 100)
+            self._last_sample[address] = max(self._last_sample.get(address, 0), sample.timeStamp)
+        return {pid: fmean(each) for pid, each in loads.items()}
