@@ -16,6 +16,7 @@ from pathlib import Path
 
 from pacue_gui import paths
 from pacue_gui.errors import PacueError
+from pacue_gui.launch.advice import pacue
 from pacue_gui.launch.copies import copy_hooks
 from pacue_gui.launch.environment import hook_variables
 from pacue_gui.storage import replace_file
@@ -48,7 +49,7 @@ def _checked(name: str) -> str:
     if not re.fullmatch(r"\w[\w.@-]*", name, re.ASCII):
         raise PacueError(f"{name!r} is not the name of a service.")
     if os.geteuid() != 0:
-        raise PacueError("That is for the administrator. Run it with sudo.")
+        raise PacueError(f"That is for the administrator. Begin the command with `sudo {pacue()}`.")
     return f"{app_name(name)}.service"
 
 

@@ -7,6 +7,7 @@ import platformdirs
 from pacue_gui import paths
 from pacue_gui.desktop import changes, entries
 from pacue_gui.errors import PacueError
+from pacue_gui.launch import advice
 
 _GROUP = "app:"
 # If PACUE has been deleted or is broken, the application starts all the same.
@@ -25,7 +26,7 @@ def obstacle(name: str, identifier: str = "") -> str | None:
     """Why it cannot be done."""
     entry = entries.find(name, identifier)
     if identifier.startswith("steam_app_"):
-        return "In Steam, set its launch options to: pacue run -- %command%"
+        return advice.for_steam_game()
     if entry is None:
         return f"{name} has no menu entry. Start it with `pacue run -- COMMAND`."
     if entry.command[0].startswith("/snap/"):

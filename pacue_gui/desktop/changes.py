@@ -1,13 +1,16 @@
 """Changes to the user's files, written down first so that they can be undone exactly."""
 
 import contextlib
+import errno
+import itertools
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
 from pacue_gui import paths
-from pacue_gui.errors import PacueError
+from pacue_gui.errors import PacueError, warn
 from pacue_gui.storage import locked, read_versioned, replace_file
 
 FORMAT_VERSION = 1
@@ -27,27 +30,42 @@ class Changes(msgspec.Struct):
     folders: list[str] = []
 
     def write(self, group: str, path: Path, content: bytes, ours: bytes = b"") -> None:
-        now = _content(path)
-        earlier = self.groups.get(group, {}).get(str(path))
+        now, edits = _content(path), self.groups.setdefault(group, {})
+        earlier = edits.get(str(path))
         if earlier and now == content:
             return
-        before = _undone(earlier, now) if earlier else now
-        self.groups.setdefault(group, {})[str(path)] = _Edit(before, content, ours)
+        if now is not None and not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, "It is read-only", str(path))
+        before = _take_back(path, earlier, now) if earlier else now
+        edits[str(path)] = _Edit(before, content, ours)
         self.folders += [str(folder) for folder in path.parents if not folder.exists()]
         self._save()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, content)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(path, content)
+        except OSError:  # the record says only what was done
+            del edits[str(path)]
+            edits |= {str(path): earlier} if earlier else {}
+            self._save()
+            raise
+
+    def update(self, group: str, path: Path, content: bytes) -> None:
+        """Like `write`, but leaves a file that the user has made, edited or removed."""
+        earlier = self.groups.get(group, {}).get(str(path))
+        if _content(path) == (earlier.after if earlier else None):
+            self.write(group, path, content)
 
     def add_line(self, group: str, path: Path, line: bytes) -> None:
         now = _content(path) or b""
-        if line not in now:
+        if line not in now.splitlines(keepends=True):
             self.write(group, path, now + b"\n" * (now[-1:] not in b"\n") + line, line)
 
     def undo(self, group: str) -> None:
         for name, edit in self.groups.pop(group, {}).items():
-            now = _content(path := Path(name))
-            if (content := _undone(edit, now)) is None:
-                path.unlink(missing_ok=True)
+            if (now := _content(path := Path(name))) is None:
+                continue
+            if (content := _take_back(path, edit, now)) is None:
+                path.resolve().unlink()  # a link to it is the user's
             elif content != now:
                 replace_file(path, content)
         for folder in sorted(self.folders, reverse=True):
@@ -57,6 +75,7 @@ class Changes(msgspec.Struct):
         self._save()
 
     def _save(self) -> None:
+        self.groups = {group: edits for group, edits in self.groups.items() if edits}
         if self.groups:
             replace_file(paths.changes_file(), msgspec.json.encode(self))
         else:
@@ -70,10 +89,17 @@ def _content(path: Path) -> bytes | None:
         return None
 
 
-def _undone(edit: _Edit, now: bytes | None) -> bytes | None:
-    if now == edit.after or not edit.ours:
+def _take_back(path: Path, edit: _Edit, now: bytes | None) -> bytes | None:
+    """What the file is without the edit. The user's changes to one of PACUE's go beside it."""
+    if now == edit.after:
         return edit.before
-    return now and now.replace(edit.ours, b"")
+    if edit.ours:
+        return now and now.replace(edit.ours, b"")
+    if now not in (None, edit.before):
+        names = (path.with_name(f"{path.name}.edited-{number}") for number in itertools.count(1))
+        replace_file(copy := next(name for name in names if not os.path.lexists(name)), now or b"")
+        warn(f"You had edited {path}. Your version is kept as {copy.name}.")
+    return edit.before
 
 
 def read() -> Changes:
@@ -86,4 +112,6 @@ def editing() -> Iterator[Changes]:
         with locked(paths.changes_file().parent):
             yield read()
     except OSError as error:
-        raise PacueError(f"Cannot change {error.filename}: {error.strerror}.") from None
+        raise PacueError(
+            f"Cannot change {error.filename or paths.changes_file()}: {error.strerror}."
+        ) from None

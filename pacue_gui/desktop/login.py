@@ -16,6 +16,8 @@ import platformdirs
 
 from pacue_gui import paths
 from pacue_gui.desktop import changes, entries, extension
+from pacue_gui.errors import PacueError
+from pacue_gui.settings.store import Store
 
 _GROUP = "login"
 APP_ID = "org.pacue.PACUE"
@@ -90,21 +92,40 @@ def _reads_only_x_scripts() -> bool:
     return os.environ.get("XDG_SESSION_TYPE") == "x11" and not re.search("GNOME|KDE", desktop)
 
 
+def _files(gnome: int | None) -> dict[Path, bytes]:
+    texts = (*_variables(), *_vulkan_layers(), *_menu_entries())
+    files = {path: os.fsencode(text) for path, text in texts}
+    return files | (extension.files(gnome) if gnome else {})
+
+
 def enable() -> None:
-    """Done again, it only brings the files up to date."""
-    gnome = extension.shell_version()
+    """Done again, it adds whatever is missing."""
+    gnome, refusals = extension.shell_version(), []
     with changes.editing() as record:
         paths.sources_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        first = _GROUP not in record.groups
-        for path, text in (*_variables(), *_vulkan_layers(), *_menu_entries()):
-            record.write(_GROUP, path, os.fsencode(text))
-        for path, content in extension.files(gnome).items() if gnome else ():
+        Store()  # which tells the layers what to keep out of
+        for path, content in _files(gnome).items():
             record.write(_GROUP, path, content)
         # Debian's display managers read the one, and other distributions' the other.
-        for name in (".xsessionrc", ".xprofile") if first and _reads_only_x_scripts() else ():
-            record.add_line(_GROUP, Path.home() / name, os.fsencode(script_line() + "\n"))
-    if gnome and first:
+        for name in (".xsessionrc", ".xprofile") if _reads_only_x_scripts() else ():
+            try:
+                record.add_line(_GROUP, Path.home() / name, os.fsencode(script_line() + "\n"))
+            except OSError as error:
+                refusals.append(f"Cannot change {error.filename}: {error.strerror}.")
+    if gnome:
         extension.switch(True)
+    if refusals:
+        advice = f"The rest is enabled. Add this line there yourself:\n{script_line()}"
+        raise PacueError(" ".join([*refusals, advice]))
+
+
+def bring_up_to_date() -> None:
+    """PACUE or GNOME may have been upgraded since it was enabled."""
+    if is_enabled():
+        files = _files(extension.shell_version())
+        with changes.editing() as record:
+            for path, content in files.items():
+                record.update(_GROUP, path, content)
 
 
 def disable() -> None:
@@ -112,3 +133,4 @@ def disable() -> None:
         extension.switch(False)
     with changes.editing() as record:
         record.undo(_GROUP)
+        paths.unhooked_file().unlink(missing_ok=True)

@@ -6,6 +6,7 @@ from pacue_gui import client, paths, services
 from pacue_gui.doctor import desktop, hooks
 from pacue_gui.errors import PacueError
 from pacue_gui.findings import Finding, Verdict
+from pacue_gui.launch import advice
 from pacue_gui.launch.copies import outdated
 from pacue_gui.sensors.devices import Catalogue, probe
 from pacue_gui.settings.store import Store
@@ -13,28 +14,30 @@ from pacue_gui.settings.store import Store
 
 def examine() -> Iterator[Finding]:
     catalogue = probe()
-    yield _manager()
-    yield from _settings(catalogue)
+    status, settings = None, list(_settings(catalogue))
+    try:
+        status = client.status(timeout=3)
+        yield Finding(Verdict.WORKS, "Manager", f"It answers on {paths.client_socket()}.")
+    except PacueError as error:
+        yield Finding(Verdict.LIMITED, "Manager", str(error))
+    said = {*catalogue.problems, *(finding.text for finding in settings)}
+    for problem in (
+        problem for problem in (status.problems if status else ()) if problem not in said
+    ):
+        yield Finding(Verdict.LIMITED, "Manager", problem)
+    yield from settings
     yield from hooks.examine(catalogue)
-    yield from desktop.examine()
+    yield from desktop.examine(status)
     yield from _services()
 
 
 def _services() -> Iterator[Finding]:
     for folder in services.granted():
         if any(outdated(services.hooks_folder())):
-            fix = f"Run `sudo pacue service add {folder.name}`, and restart it."
+            fix = f"Run `{advice.add_service(folder.name)}`, and restart it."
             yield Finding(Verdict.BROKEN, folder.name, "Its hooks are of another version.", fix)
         else:
             yield Finding(Verdict.WORKS, folder.name, "It starts with the hooks.")
-
-
-def _manager() -> Finding:
-    try:
-        client.status(timeout=3)
-    except PacueError as error:
-        return Finding(Verdict.LIMITED, "Manager", str(error))
-    return Finding(Verdict.WORKS, "Manager", f"It answers on {paths.client_socket()}.")
 
 
 def _settings(catalogue: Catalogue) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Checks the focus, the login, playback and the panel."""
 
 import contextlib
+import json
 import os
 import shlex
 import shutil
@@ -8,11 +9,15 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
+import platformdirs
+
 from pacue_gui import paths
 from pacue_gui.desktop import login
+from pacue_gui.doctor import running
 from pacue_gui.doctor.packages import install
 from pacue_gui.errors import PacueError
 from pacue_gui.findings import Finding, Verdict
+from pacue_gui.protocol import Status
 from pacue_gui.sensors import focus
 from pacue_gui.ui import has_display
 
@@ -21,19 +26,27 @@ _ASK_QT = (
     "print(QSystemTrayIcon.isSystemTrayAvailable())"
 )
 _START_LINES = {
-    "sway": ("~/.config/sway/config", "exec"),
-    "Hyprland": ("~/.config/hypr/hyprland.conf", "exec-once ="),
-    "i3": ("~/.config/i3/config", "exec --no-startup-id"),
+    "sway": {"sway/config": "exec {command}"},
+    "Hyprland": {  # Lua since 0.55
+        "hypr/hyprland.lua": 'hl.on("hyprland.start", function() hl.exec_cmd({quoted}) end)',
+        "hypr/hyprland.conf": "exec-once = {command}",
+    },
+    "i3": {"i3/config": "exec --no-startup-id {command}"},
 }
 
 
-def examine() -> Iterator[Finding]:
+def examine(status: Status | None) -> Iterator[Finding]:
+    """`status` is the running manager's."""
     followed = None
     if desktop := focus.connect():
         desktop.close()
         followed = desktop.name
-    yield _focus(followed)
-    yield _login(followed)
+    if status and followed and not status.focus:
+        text = f"This desktop ({followed}) can be followed, but the running manager follows none."
+        yield Finding(Verdict.BROKEN, "Focus", text, "End that manager, and start `pacue` here.")
+    else:
+        yield _focus(status.focus if status else followed)
+    yield _login(followed, status)
     yield _playback()
     yield _panel()
 
@@ -63,15 +76,20 @@ def lines_to_add(followed: str | None = None) -> str:
         asking = "systemctl", "--user", "is-active", "xdg-desktop-autostart.target"
         if subprocess.run(asking, capture_output=True).returncode == 0:
             return ""
-    file, start = _START_LINES[name]
+    command, config = shlex.join([*paths.COMMAND, "--tray"]), platformdirs.user_config_path()
+    ways = {
+        config / file: line.format(command=command, quoted=json.dumps(command, ensure_ascii=False))
+        for file, line in _START_LINES[name].items()
+    }
+    files = [file for file in ways if file.exists()][:1] or list(ways)
+    additions = "or this to ".join(f"{file}:\n{ways[file]}\n" for file in files)
     return (
-        f"{name} starts nothing by itself. Add this to {file}:\n"
-        f"{start} {shlex.join([*paths.COMMAND, '--tray'])}\n"
+        f"{name} starts nothing by itself. Add this to {additions}"
         f"and this to ~/.profile:\n{login.script_line()}"
     )
 
 
-def _login(followed: str | None) -> Finding:
+def _login(followed: str | None, status: Status | None) -> Finding:
     try:
         enabled = login.is_enabled()
     except PacueError as error:
@@ -82,7 +100,7 @@ def _login(followed: str | None) -> Finding:
             Verdict.LIMITED, "Login", text, "Run `pacue enable`, or use the panel's switch."
         )
     if login.is_in_effect():
-        return Finding(Verdict.WORKS, "Login", "OpenCL and Vulkan programs get their hooks.")
+        return running.login_finding(status)
     fix = (
         lines_to_add(followed)
         or f"Log in again. If this stays, add to ~/.profile:\n{login.script_line()}"

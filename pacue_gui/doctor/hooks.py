@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pacue_gui import paths
@@ -76,13 +76,14 @@ def _hook() -> Finding:
     return Finding(Verdict.WORKS, "OpenCL hook", "It saw all the launches of a trial.")
 
 
+def libraries_of_a_trial(environment: Mapping[str, str]) -> str:
+    command = sys.executable, "-P", "-c", _SHOW_LIBRARIES
+    unseen = {**environment, "PACUE_SOCKET": ""}
+    return subprocess.run(command, env=unseen, capture_output=True, errors="replace").stdout
+
+
 def _other_hooks(devices: list[Device]) -> Iterator[Finding]:
-    trial = subprocess.run(
-        [sys.executable, "-P", "-c", _SHOW_LIBRARIES],
-        env=with_hooks(os.environ, "") | {"PACUE_SOCKET": ""},
-        capture_output=True,
-        text=True,
-    )
+    loaded = libraries_of_a_trial(with_hooks(os.environ, ""))
     hooks = {"OpenGL, CUDA and HIP hook": paths.preloaded_hook()}
     if any(device.api == "vulkan" for device in devices):
         hooks["Vulkan hook"] = paths.vulkan_hook()
@@ -90,7 +91,7 @@ def _other_hooks(devices: list[Device]) -> Iterator[Finding]:
         fix = f"Run {install('vulkan')}."
         yield Finding(Verdict.LIMITED, "Vulkan hook", "There is no Vulkan device.", fix)
     for topic, hook in hooks.items():
-        if hook.name in trial.stdout:
+        if hook.name in loaded:
             yield Finding(Verdict.WORKS, topic, "It got into a trial.")
         else:
             fix = f"Unset DISABLE_PACUE_VULKAN, or run `ldd {hook}` to see what it lacks."

@@ -88,10 +88,8 @@ def _quit_unless_at_home() -> None:
 
 
 def _bring_login_up_to_date() -> None:
-    """PACUE or GNOME may have been upgraded since it was enabled."""
     try:
-        if login.is_enabled():
-            login.enable()
+        login.bring_up_to_date()
     except PacueError as error:
         warn(str(error))
 

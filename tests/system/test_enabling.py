@@ -1,15 +1,19 @@
 import json
+import os
+import shlex
 import shutil
+import signal
 import sys
 from pathlib import Path
 
 import pytest
 
 from pacue_gui import paths
-from pacue_gui.demo.rig import WORKER, hooked
-from pacue_gui.desktop import entries, login
+from pacue_gui.demo.rig import PACUE, WORKER, hooked
+from pacue_gui.desktop import always, entries, login
 from pacue_gui.doctor import packages
-from tests.support import SHORT_KERNELS, finished, pacue, run, script, until
+from pacue_gui.errors import PacueError
+from tests.support import PIPES, SHORT_KERNELS, compile_c, finished, only, pacue, run, script, until
 
 GENERATOR = "/usr/lib/systemd/user-environment-generators/30-systemd-environment-d-generator"
 ENTRY = """[Desktop Entry]
@@ -58,6 +62,8 @@ def test_after_a_new_login_programs_are_managed_however_they_start(rig, manager,
     rig.environment = log_in(rig, way)
     assert rig.environment["OPENCL_LAYERS"] == f"{paths.opencl_hook()}:/users/own.so"
     assert "ok      Login" in pacue(rig, "doctor").stdout
+    astray = {"PACUE_SOCKET": str(rig.folder / "nowhere")}
+    assert "did not reach the manager" in pacue(rig, "doctor", env=astray, code=1).stdout
     launches = len(rig.worker().run(SHORT_KERNELS, 0.1))
     assert rig.app(WORKER[-1]).launches == launches
     # The login's layer and that of `pacue run` are one.
@@ -169,6 +175,7 @@ def test_doctor_prints_the_lines_for_a_compositor_that_starts_nothing(rig):
     findings = json.loads(pacue(rig, "doctor", "--json", env=env).stdout)["findings"]
     (fix,) = (finding["fix"] for finding in findings if finding["topic"] == "Login")
     assert "hyprland.conf" in fix
+    assert f'function() hl.exec_cmd("{sys.executable} -P -m pacue_gui --tray") end)' in fix
     assert login.script_line() in fix
 
 
@@ -184,3 +191,127 @@ def test_packages_are_named_for_this_distribution(rig, monkeypatch, tool, words)
     (rig.folder / tool).symlink_to("/bin/true")
     monkeypatch.setenv("PATH", str(rig.folder))
     assert packages.install("opencl loader") == f"`sudo {words}`"
+
+
+def test_disable_keeps_a_link_that_pointed_nowhere(rig, home):
+    (home / ".xprofile").symlink_to("not-yet")
+    pacue(rig, "enable", env={"XDG_SESSION_TYPE": "x11"})
+    assert "PACUE" in (home / "not-yet").read_text()
+    pacue(rig, "disable")
+    assert (home / ".xprofile").is_symlink()
+    assert not (home / "not-yet").exists()
+
+
+def test_files_that_the_user_edited_or_removed_are_respected(home, monkeypatch):
+    login.enable()
+    start = home / ".config/autostart/org.pacue.PACUE.desktop"
+    start.write_text(edited := start.read_text() + "Hidden=true\n")
+    (variables := home / ".config/environment.d/60-pacue.conf").unlink()
+    monkeypatch.setattr(paths, "opencl_hook", lambda: Path("/upgraded/hook.so"))
+    login.bring_up_to_date()
+    assert (start.read_text(), variables.exists()) == (edited, False)
+    assert "/upgraded/hook.so" in login.script().read_text()
+    login.disable()
+    assert [file.read_text() for file in start.parent.iterdir()] == [edited]
+    assert not start.exists()
+
+
+def test_enabling_again_adds_what_could_not_be_added_before(home, monkeypatch):
+    monkeypatch.setenv("XDG_SESSION_TYPE", "tty")
+    login.enable()
+    monkeypatch.setenv("XDG_SESSION_TYPE", "x11")
+    (home / ".xprofile").symlink_to("/proc/version")  # which not even root can replace
+    for _ in range(2):
+        with pytest.raises(PacueError, match=r"(?s)Cannot change .*\.xprofile.*login\.sh"):
+            login.enable()
+    (home / ".xprofile").unlink()
+    login.enable()
+    for name in (".xprofile", ".xsessionrc"):
+        assert (home / name).read_text() == login.script_line() + "\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "gamemoderun mangohud --dlsym glxgears",
+        "prime-run glxgears %U",
+        "env -u VAR A=b /usr/bin/glxgears",
+        'sh -c "nice -n 5 taskset -c 0-3 glxgears"',
+        "gamescope -W 800 -- glxgears",
+        "/usr/bin/flatpak run --branch=stable --command=glxgears org.example.App",
+    ],
+)
+def test_a_menu_entry_is_found_behind_its_launchers(home, line):
+    (entry := home / ".local/share/applications/mine.desktop").parent.mkdir(parents=True)
+    entry.write_text(f"[Desktop Entry]\nName=Cogs\nExec={line}\n")
+    assert entries.find("glxgears", afresh=True).path == entry
+
+
+def test_the_advice_for_steam_works_as_pasted(rig, home, manager):
+    options = always.obstacle("game", "steam_app_1").rpartition(": ")[2]
+    pasted = options.replace("%command%", "/usr/bin/env")
+    assert "libpacue" in run(rig, "/bin/sh", "-c", pasted, env={"PATH": "/nowhere"}).stdout
+    (home / ".var/app/com.valvesoftware.Steam").mkdir(parents=True)
+    assert "pacue enable com.valvesoftware.Steam" in always.obstacle("game", "steam_app_1")
+
+
+def test_with_no_manager_the_logins_hooks_keep_out_where_they_must(rig):
+    pacue(rig, "enable")
+    pacue(rig, "set", "Shy", "hook=false")
+    pacue(rig, "set", "brave", "hook=true")
+    rig.environment = log_in(rig, "systemd") | only("pocl")
+    (rig.folder / "a [game]/BattlEye").mkdir(parents=True)
+    guarded = {"STEAM_COMPAT_INSTALL_PATH": str(rig.folder / "a [game]")}
+    grind = compile_c("grind", rig.folder / "grind", "-lOpenCL")
+
+    def start(name, variables):
+        os.link(grind, rig.folder / name)
+        process = rig.spawn([rig.folder / name], env=rig.environment | variables, **PIPES)
+        # PoCL has loaded its kernel, so the hook has decided.
+        until(lambda: "/k.so" in Path(f"/proc/{process.pid}/maps").read_text())
+        process.send_signal(signal.SIGSTOP)
+        return process
+
+    cases = {"shy": {}, "guarded": guarded, "brave": guarded, "plain": {}}
+    processes = [start(name, variables) for name, variables in cases.items()]
+    paths.config_file().write_text("apps: {late: {hook: false}}")
+    processes.append(start("late", {}))
+    rig.start_manager()
+    for process in processes:
+        process.send_signal(signal.SIGCONT)
+    until(lambda: all((app := rig.app(name)) and app.launches for name in ("brave", "plain")))
+    assert [name for name in ("shy", "guarded", "late") if f"{name} (pid" in log()] == []
+
+
+def log():
+    return paths.log_file().read_text()
+
+
+def test_a_launchers_hook_false_is_its_own(rig, manager):
+    game = shlex.join(script("compute"))
+    for launcher in ("steam", "mine"):
+        (rig.folder / launcher).write_text(f"#!/bin/sh\n{game} </dev/null\ntrue")
+        (rig.folder / launcher).chmod(0o755)
+    pacue(rig, "run", "--", "./steam")
+    assert finished(rig, "compute").launches
+    pacue(rig, "set", "mine", "hook=false")
+    pacue(rig, "enable")
+    rig.environment = log_in(rig, "systemd")
+    pacue(rig, "run", "--", "./mine")
+    until(lambda: log().count("compute ended") == 2)
+    (rig.folder / "mine").write_text(f"#!/bin/sh\nexec {game} </dev/null")
+    pacue(rig, "run", "--", "./mine")
+    assert log().count("compute (pid") == 2
+
+
+def test_hooks_find_the_manager_without_a_runtime_folder(rig):
+    pacue(rig, "enable")
+    rig.environment = log_in(rig, "systemd")
+    del rig.environment["XDG_RUNTIME_DIR"]
+    mine = shlex.join(PACUE)
+    # The rig's folders stay in sight, as the current one, under a /tmp of the test's own.
+    session = f"""mount -t tmpfs none /tmp; mount -t tmpfs none /run; mkdir {rig.folder}
+        mount --no-canonicalize --bind . {rig.folder}
+        {mine} daemon & until {mine} status; do sleep 0.1; done
+        {shlex.join(script("compute"))} </dev/null; kill $!; wait"""
+    assert "compute (pid" in run(rig, "unshare", "-m", "sh", "-c", session).stderr
