@@ -1,21 +1,21 @@
 """What an application is told as it starts: whether its hooks act, and which device it gets."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from pacue_gui.desktop import entries
 from pacue_gui.errors import PacueError
+from pacue_gui.manager.aliases import introduce
 from pacue_gui.manager.learning import Learning
-from pacue_gui.manager.observer import Observer, Presence
+from pacue_gui.manager.observer import Observer
 from pacue_gui.manager.seats import Guest
-from pacue_gui.policy.model import OWN, Snapshot
+from pacue_gui.policy.model import OWN
 from pacue_gui.policy.placement import place, place_by_variables, resolve
 from pacue_gui.policy.visibility import VISIBILITY
 from pacue_gui.protocol import Device
 from pacue_gui.remote import links
 from pacue_gui.sensors import processes
 from pacue_gui.sensors.devices import Catalogue
-from pacue_gui.sensors.processes import Obstacle, Program
+from pacue_gui.sensors.processes import Obstacle
 from pacue_gui.settings.store import Store
 
 log = logging.getLogger(__name__)
@@ -26,28 +26,12 @@ class Admission:
         self, store: Store, catalogue: Catalogue, observer: Observer, learning: Learning
     ) -> None:
         self._learning = learning
-        self._owner: str | None = None
         self._store, self._catalogue, self._observer = store, catalogue, observer
-
-    def recognise(self, presences: Sequence[Presence], snapshot: Snapshot) -> None:
-        """Lets the settings find these applications under their other names."""
-        for presence in presences:
-            self._meet(presence.use.app, presence.program)
-        if snapshot.owner and snapshot.owner != self._owner:
-            self._meet(snapshot.owner, processes.identify(self._observer.focus.pid or 0))
-        self._owner = snapshot.owner
-
-    def _meet(self, name: str, program: Program | None) -> None:
-        """One that the user has named has no other."""
-        if program and program.app == name:
-            self._store.meet(name, program.aliases | entries.aliases(name, program.entry))
-        else:
-            self._store.meet(name)
 
     def skips(self, guest: Guest) -> bool:
         """A helper keeps its own rule, whatever application it is part of."""
         program = processes.identify(guest.pid)
-        self._meet(guest.app, program)
+        introduce(self._store, guest.app, program)
         names = {guest.app, program.own_name if program else guest.app}
         choices = {self._store.preferences.of(name).hook for name in names}
         barred = program is not None and program.obstacle in (Obstacle.ANTI_CHEAT, Obstacle.BROWSER)
