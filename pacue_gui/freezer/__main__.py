@@ -6,7 +6,7 @@ import select
 import sys
 import time
 
-from pacue_gui.freezer.grip import Grip
+from pacue_gui.freezer.grip import Grip, LooseError
 
 CYCLE = 0.1
 IN_FORCE = 0.75
@@ -44,6 +44,8 @@ def main(pid: int) -> None:
         with contextlib.suppress(ProcessLookupError, FileNotFoundError):
             ended = os.pidfd_open(pid)
             _cycle(Grip(pid), ended)
+    except LooseError as error:
+        print(error)
     except OSError as error:
         print(f"It can neither be traced nor given a cgroup of its own: {error.strerror}.")
 

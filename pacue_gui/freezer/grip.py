@@ -22,13 +22,19 @@ _FRAGILE = re.compile(
 )
 STOPPING_SECONDS = 0.02
 GLANCE = 0.0001
+FIRST_LOOKS, FIRST_LOOKS_APART = 50, 0.002
+MOST_LOOSE_LOOKS = 200
+_RUNNING = "0"
 
 
-def _is_fragile(thread: int) -> bool:
-    try:
-        return bool(_FRAGILE.search(Path(f"/proc/{thread}/wchan").read_text()))
-    except OSError:
-        return True  # it has ended
+class LooseError(Exception):
+    """The threads that do the work cannot be frozen safely."""
+
+
+def _sleeps_in(thread: int) -> str:
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{thread}/wchan").read_text()
+    return ""
 
 
 class Grip:
@@ -38,23 +44,38 @@ class Grip:
         self._frozen: set[int] = set()
         self._seen_fragile: set[int] = set()
         self._cgroup: Cgroup | None = None
+        self._loose_looks = 0.0
+        traceable = tracer.may_trace(pid)
         try:
             self._cgroup = Cgroup(pid)
         except OSError:
-            if not tracer.may_trace(pid):
+            if not traceable:
                 raise
+        self._restarts_calls = traceable and tracer.RESTARTS_CALLS
+        for _ in range(0 if self._restarts_calls else FIRST_LOOKS):
+            self._seen_fragile |= {t for t in self._threads() if _FRAGILE.search(_sleeps_in(t))}
+            time.sleep(FIRST_LOOKS_APART)
+
+    def _threads(self) -> set[int]:
+        return {int(task.name) for task in self._tasks.iterdir()}
 
     def freeze(self) -> bool:
         """False while a thread is left out, which a later call may catch."""
-        threads = {int(task.name) for task in self._tasks.iterdir()}
+        threads, loose = self._threads(), False
         self._seen_fragile &= threads
         for thread in threads - self._frozen - self._tracer.held:
-            if _is_fragile(thread):
+            if _FRAGILE.search(place := _sleeps_in(thread)):
                 self._seen_fragile.add(thread)
-            elif thread in self._seen_fragile and not tracer.RESTARTS_CALLS:
-                continue
+            elif thread in self._seen_fragile and not self._restarts_calls:
+                loose |= place == _RUNNING
             elif not self._tracer.stop(thread) and thread not in self._seen_fragile:
                 self._frozen.add(thread)  # for the cgroup alone, which restarts no call
+        # This grows while such threads run for more than a fifth of the time.
+        self._loose_looks = max(self._loose_looks + (1 if loose else -0.25), 0)
+        if self._loose_looks > MOST_LOOSE_LOOKS:
+            raise LooseError(
+                "Freezing would make its calls fail, since they cannot be restarted here."
+            )
         if self._cgroup:
             deadline = time.monotonic() + STOPPING_SECONDS
             while (stopped := self._tracer.stopped()) != self._tracer.held:

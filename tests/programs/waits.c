@@ -1,7 +1,7 @@
 // Computes in one thread, and in the others makes the calls that a freeze can interrupt, each with
 // a timeout longer than the freezer's cycle or much shorter. After the end of its input, once each
 // has timed out eight times more, it prints how many failed.
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>

@@ -12,6 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from pacue_gui.freezer import tracer
+from pacue_gui.freezer.grip import Grip, LooseError
 from pacue_gui.protocol import Set
 from tests.support import PIPES, QUIET, compile_c, run, script, state, until
 
@@ -130,3 +132,15 @@ def test_a_debugger_can_attach_to_a_frozen_job(rig, manager):
     until(lambda: is_frozen(job) and "TracerPid:\t0" in status.read_text())
     gdb = "gdb", "-nx", "-batch", "-readnever", "-ex", "info registers pc", "-p", process.pid
     until(lambda: "pc  " in run(rig, *gdb, code=None).stdout)
+
+
+def test_where_no_call_can_be_restarted_an_event_loop_is_left_alone(rig, monkeypatch):
+    monkeypatch.setattr(tracer, "may_trace", lambda _: False)
+    loop = "import select; e = select.epoll(); e.register(0, 1); e.poll()\nwhile True: pass"
+    process = rig.spawn([sys.executable, "-c", loop], **PIPES)
+    until(lambda: "poll" in Path(f"/proc/{process.pid}/wchan").read_text())
+    grip = Grip(process.pid)
+    process.stdin.close()
+    with pytest.raises(LooseError):
+        until(grip.freeze, wait=lambda _: None)
+    assert not is_frozen(psutil.Process(process.pid))
