@@ -5,7 +5,6 @@ for a sign of anti-cheat, or `<PATH` for a file that the user may edit while not
 """
 
 import contextlib
-import os
 
 from pacue_gui import games, paths
 from pacue_gui.errors import PacueError
@@ -22,7 +21,7 @@ def publish(preferences: Preferences, complete: bool) -> None:
         lines = [f"<{paths.config_file()}", *(f"?{sign}" for sign in games.anti_cheat_signs())]
         apps = sorted(preferences.apps.items())
         lines += ["-+"[app.hook] + name for name, app in apps if app.hook is not None]
-        content = os.fsencode("".join(f"{line}\n" for line in lines))
+        content = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
         if path.exists() and path.read_bytes() == content:
             path.touch()
         else:
