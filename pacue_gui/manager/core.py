@@ -184,7 +184,8 @@ class Manager:
     def _problems(self) -> list[str]:
         devices = self.catalogue.devices if self.catalogue.probed else None
         unread = [self.keeper.problem] if self.keeper.problem else []
-        return self.store.problems(devices) + self.catalogue.problems + unread
+        sensed = self.catalogue.problems + self.senses.problems
+        return self.store.problems(devices) + sensed + unread
 
     def _log_problems(self) -> None:
         for problem in self._problems():

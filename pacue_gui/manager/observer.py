@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pacue_gui.manager.aliases import introduce
 from pacue_gui.manager.frames import Frames
 from pacue_gui.manager.seats import Guest, Sitter
 from pacue_gui.policy.model import Card, Pool, Snapshot, Use
@@ -113,6 +114,10 @@ class Observer:
             pools=self._pools,
             on_battery=self.on_battery,
         )
+        for presence in presences:
+            introduce(self._store, presence.use.app, presence.program)
+        if front and snapshot.owner:
+            introduce(self._store, snapshot.owner, self._program(front))
         return View(presences, snapshot, levels_of(snapshot, self._store.preferences))
 
     def hooked_frames(self, name: str | None) -> Frames:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from pacue_gui.history import History
+from pacue_gui.launch import advice
 from pacue_gui.manager.holders import Holder
 from pacue_gui.manager.learning import Learning
 from pacue_gui.manager.moves import Itinerary, Moves
@@ -191,9 +192,9 @@ def _note(
     if obstacle == Obstacle.ANTI_CHEAT and not hook:
         return f"It has anti-cheat, so it gets no hook. To take the risk: {fix}"
     if obstacle == Obstacle.ACCOUNT and main.program and main.program.unit:
-        return f"It is a service. Run `sudo pacue service add {shlex.quote(main.program.unit)}`."
+        return f"It is a service. Run `{advice.add_service(main.program.unit)}`."
     if main.sitter is None:
-        return _WAYS_IN[obstacle]
+        return (main.program.lost if main.program and not obstacle else "") or _WAYS_IN[obstacle]
     notes = []
     if strays := sorted({part.pid for part in parts if not part.sitter and part.use.active}):
         notes.append(f"Work by pid {', '.join(map(str, strays))} has no hook and is not managed.")

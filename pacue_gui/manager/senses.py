@@ -62,6 +62,10 @@ class Senses:
         desktop = self._focus.desktop
         return desktop.name if desktop else None
 
+    @property
+    def problems(self) -> list[str]:
+        return [sensor.problem for sensor in self._load if sensor.problem]
+
     def _follow(
         self, states: Callable[[], Iterator[_State]], take: Callable[[_State], None], absent: _State
     ) -> None:
