@@ -1,12 +1,16 @@
 #include "costs.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace pacue {
 namespace {
 
 constexpr Ns kGuess = 25 * kMs;
 constexpr size_t kMostRates = 16384;
+constexpr size_t kMostVariants = 32;
+constexpr size_t kBytesRead = 64;  // of a structure, whose sizes tend to come first
+constexpr uint32_t kLargestSize = 1U << 24U;
 
 }  // namespace
 
@@ -52,6 +56,30 @@ void Rate::observe(Ns took, uint64_t items, bool clean) {
   std::partial_sort(sorted.begin(), sorted.begin() + size, sorted.begin() + size);
   typical_ = sorted[(size - 1) / 2];
   cautious_ = sorted[size < 2 ? 0 : size - 2];
+}
+
+void Sizes::add(const void* bytes, size_t size) {
+  std::array<uint32_t, kBytesRead / 4> words{};
+  const size_t count = std::min(size, kBytesRead) / 4;
+  memcpy(words.data(), bytes, count * 4);
+  if (size == 8 && words[1] != 0) words = {};  // an address
+  for (size_t index = 0; index < count; ++index) {
+    const uint32_t word = words[index];
+    uint32_t step = 0;
+    if (word >= 4 && word < kLargestSize) {
+      const auto top = static_cast<uint32_t>(31 - __builtin_clz(word));
+      step = 2 * top + (word >> (top - 1) & 1U);
+    }
+    digest_ = mix(digest_, step + 1);
+  }
+}
+
+uint64_t Variants::identify(uint64_t kernel, uint64_t variant) {
+  if (std::find(known_.begin(), known_.end(), variant) == known_.end()) {
+    if (known_.size() == kMostVariants) return kernel;
+    known_.push_back(variant);
+  }
+  return mix(mix(0, kernel), variant);
 }
 
 Rate& Costs::find(uint64_t key) {

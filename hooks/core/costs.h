@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <unordered_map>
+#include <vector>
 
 #include "clock.h"
 
@@ -50,6 +51,33 @@ class Rate {
   double whole_ = 0;
   Ns allowance_ = 0;
   bool clean_ = false;
+};
+
+inline uint64_t mix(uint64_t digest, uint64_t value) {
+  digest = (digest ^ value) * 0x9E3779B97F4A7C15ULL;
+  return digest ^ digest >> 29U;
+}
+
+// A digest of those arguments of a launch that look like sizes, each to within a half or so.
+// Addresses, seeds and floating-point numbers are too large to count.
+class Sizes {
+ public:
+  // One argument, or a structure of them.
+  void add(const void* bytes, size_t size);
+  uint64_t digest() const { return digest_; }
+
+ private:
+  uint64_t digest_ = 0;
+};
+
+// The ways in which one kernel is launched, which may differ in cost.
+class Variants {
+ public:
+  // What to give Costs::key as the kernel. Once there are many, all further ones share an estimate.
+  uint64_t identify(uint64_t kernel, uint64_t variant);
+
+ private:
+  std::vector<uint64_t> known_;
 };
 
 class Costs {

@@ -1,6 +1,4 @@
 // CUDA's driver API. The runtime library, static or shared, finds it through cuGetProcAddress.
-#include <cstring>
-
 #include "handlers.h"
 
 namespace pacue::cuda {
@@ -28,6 +26,27 @@ Driver load() {
   find(driver.current_context, "cuCtxGetCurrent");
   find(driver.set_context, "cuCtxSetCurrent");
   find(driver.context_id, "cuCtxGetId");
+  find(driver.stream_context, "cuStreamGetCtx");
+  find(driver.query_stream, "cuStreamQuery");
+  find(driver.function_argument, "cuFuncGetParamInfo");
+  find(driver.kernel_argument, "cuKernelGetParamInfo");
+  find(driver.wait_for_event, "cuStreamWaitEvent");
+  find(driver.capture_status, "cuStreamIsCapturing");
+  find(driver.time_between, "cuEventElapsedTime");
+  find(driver.create_graph, "cuGraphCreate");
+  find(driver.clone_graph, "cuGraphClone");
+  find(driver.destroy_graph, "cuGraphDestroy");
+  find(driver.graph_nodes, "cuGraphGetNodes");
+  find(driver.graph_edges, "cuGraphGetEdges");
+  find(driver.add_empty_node, "cuGraphAddEmptyNode");
+  find(driver.node_type, "cuGraphNodeGetType");
+  find(driver.node_in_clone, "cuGraphNodeFindInClone");
+  find(driver.destroy_node, "cuGraphDestroyNode");
+  find(driver.instantiate, "cuGraphInstantiateWithFlags");
+  find(driver.enable_node, "cuGraphNodeSetEnabled");
+  find(driver.upload, "cuGraphUpload");
+  find(driver.destroy_executable, "cuGraphExecDestroy");
+  find(driver.node_attribute, "cuGraphKernelNodeGetAttribute");
   return driver;
 }
 
@@ -40,52 +59,121 @@ Kernel on_grid(const Call& call) {
           has_stream ? call.get<Stream>(3) : nullptr};
 }
 
+// (executable, graph, parameters), which begin with the flags
+void instantiate_with_parameters(Call& call) {
+  const auto* flags = call.get<const uint64_t*>(2);
+  if (flags != nullptr) On::runtime().instantiate(call, *flags);
+}
+
+// (executable, node, parameters, context), of which a graph's node is told only the parameters
+template <const char* name>
+void set_node_in_context(Call& call) {
+  const auto graph = On::runtime().graph(call);
+  graph && graph->belongs_to(call.get<void*>(3)) ? On::set_node<name>(call) : On::change(call);
+}
+constexpr char kSetCopy[] = "cuGraphMemcpyNodeSetParams";
+constexpr char kSetFill[] = "cuGraphMemsetNodeSetParams";
+
 void get_cuda_address(Call& call) {
-  // A later version may give a launch other arguments, which must not be misread.
-  const auto* name = call.get<const char*>(0);
-  const bool launches = name != nullptr && strstr(name, "Launch") != nullptr;
-  if (!launches || call.get<int>(2) < kFirstUnknownVersion) get_address(call, "_ptsz");
+  if (call.get<const char*>(0) == nullptr) return;
+  std::string name = call.get<const char*>(0);
+  const int version = call.get<int>(2);
+  // A later version may give these other arguments, which must not be misread.
+  if (version >= kFirstUnknownVersion) {
+    ExecutableGraph::distrust();
+    for (const char* part : {"Launch", "Graph", "Mem", "Wait"}) {
+      if (name.find(part) != std::string::npos) return;
+    }
+  }
+  if (version >= 12000 && name == "cuGraphExecKernelNodeSetParams") name += "_v2";
+  get_address(call, name, "_ptsz");
 }
 
 }  // namespace
 
 #define PACUE_LAUNCH(name, describe)          \
   PACUE_INTERPOSE(name, On::launch<describe>) \
-  PACUE_INTERPOSE(name##_ptsz, On::launch_per_thread<describe>)
-#define PACUE_BOTH(name, handler) \
-  PACUE_INTERPOSE(name, handler)  \
-  PACUE_INTERPOSE(name##_ptsz, handler)
+  PACUE_INTERPOSE(name##_ptsz, On::launch<describe, true>)
+#define PACUE_BOTH(name, action, index) PACUE_ON_STREAM(name, _ptsz, action, index)
+// The name that is looked up, and the one that is linked.
+#define PACUE_COPY(name, index) \
+  PACUE_BOTH(name, copy, index) \
+  PACUE_BOTH(name##_v2, copy, index)
+#define PACUE_BLOCKING_COPY(name)          \
+  PACUE_INTERPOSE(name, On::blocking_copy) \
+  PACUE_INTERPOSE(name##_v2, On::blocking_copy)
 
-PACUE_LAUNCH(cuLaunchKernel, spelled_out)
-PACUE_LAUNCH(cuLaunchCooperativeKernel, spelled_out)
-PACUE_LAUNCH(cuLaunchKernelEx, configured)
-PACUE_LAUNCH(cuGraphLaunch, graph)
+PACUE_LAUNCH(cuLaunchKernel, spelled_out<true>)
+PACUE_LAUNCH(cuLaunchCooperativeKernel, spelled_out<false>)
+PACUE_LAUNCH(cuLaunchKernelEx, configured<true>)
+PACUE_BOTH(cuGraphLaunch, launch_graph, 1)
 PACUE_INTERPOSE(cuLaunchCooperativeKernelMultiDevice, On::launch<listed<1>>)
 PACUE_INTERPOSE(cuLaunch, On::launch<prepared>)
 PACUE_INTERPOSE(cuLaunchGrid, On::launch<on_grid<false>>)
 PACUE_INTERPOSE(cuLaunchGridAsync, On::launch<on_grid<true>>)
 
-PACUE_INTERPOSE(cuCtxSynchronize, On::drain)
-PACUE_INTERPOSE(cuCtxSynchronize_v2, On::drain)
-PACUE_BOTH(cuStreamSynchronize, On::drain)
+PACUE_COPY(cuMemcpyHtoDAsync, 3)
+PACUE_COPY(cuMemcpyDtoHAsync, 3)
+PACUE_COPY(cuMemcpyDtoDAsync, 3)
+PACUE_COPY(cuMemcpy2DAsync, 1)
+PACUE_COPY(cuMemcpy3DAsync, 1)
+PACUE_BOTH(cuMemcpyAsync, copy, 3)
+PACUE_BOTH(cuMemcpyPeerAsync, copy, 5)
+PACUE_BOTH(cuMemsetD8Async, copy, 3)
+PACUE_BOTH(cuMemsetD16Async, copy, 3)
+PACUE_BOTH(cuMemsetD32Async, copy, 3)
+PACUE_BOTH(cuLaunchHostFunc, copy, 0)
+PACUE_BLOCKING_COPY(cuMemcpyHtoD)
+PACUE_BLOCKING_COPY(cuMemcpyDtoH)
+PACUE_BLOCKING_COPY(cuMemcpyDtoD)
+PACUE_INTERPOSE(cuMemcpy, On::blocking_copy)
+
+PACUE_INTERPOSE(cuCtxSynchronize, On::drain_context)
+PACUE_INTERPOSE(cuCtxSynchronize_v2, On::drain_context)
+PACUE_BOTH(cuStreamSynchronize, drain, 0)
 PACUE_INTERPOSE(cuEventSynchronize, On::wait)
 
-PACUE_BOTH(cuStreamBeginCapture, On::begin_capture)
-PACUE_BOTH(cuStreamBeginCapture_v2, On::begin_capture)
-PACUE_BOTH(cuStreamBeginCaptureToGraph, On::begin_capture)
-PACUE_BOTH(cuStreamBeginRecaptureToGraph, On::begin_capture)
-PACUE_BOTH(cuStreamBeginCaptureToCig, On::begin_capture)
-PACUE_BOTH(cuStreamEndCapture, On::end_capture)
-PACUE_BOTH(cuStreamEndCaptureToCig, On::end_capture)
+PACUE_BOTH(cuStreamBeginCapture, begin_capture, 0)
+PACUE_BOTH(cuStreamBeginCapture_v2, begin_capture, 0)
+PACUE_BOTH(cuStreamBeginCaptureToGraph, begin_capture, 0)
+PACUE_BOTH(cuStreamBeginRecaptureToGraph, begin_capture, 0)
+PACUE_BOTH(cuStreamBeginCaptureToCig, begin_capture, 0)
+PACUE_BOTH(cuStreamEndCapture, end_capture, 0)
+PACUE_BOTH(cuStreamEndCaptureToCig, end_capture, 0)
+PACUE_BOTH(cuStreamWaitEvent, wait_for_event, 0)
+PACUE_INTERPOSE(cuStreamDestroy, On::destroy_stream)
+PACUE_INTERPOSE(cuStreamDestroy_v2, On::destroy_stream)
 
-PACUE_INTERPOSE(cuCtxDestroy, On::destroy)
-PACUE_INTERPOSE(cuCtxDestroy_v2, On::destroy)
-PACUE_INTERPOSE(cuCtxDetach, On::destroy)
-PACUE_INTERPOSE(cuGreenCtxDestroy, On::destroy)
-PACUE_INTERPOSE(cuDevicePrimaryCtxRelease, On::destroy)
-PACUE_INTERPOSE(cuDevicePrimaryCtxRelease_v2, On::destroy)
-PACUE_INTERPOSE(cuDevicePrimaryCtxReset, On::destroy)
-PACUE_INTERPOSE(cuDevicePrimaryCtxReset_v2, On::destroy)
+PACUE_INTERPOSE(cuGraphInstantiate, On::instantiate)
+PACUE_INTERPOSE(cuGraphInstantiate_v2, On::instantiate)
+PACUE_INTERPOSE(cuGraphInstantiateWithFlags, On::instantiate_with_flags)
+PACUE_INTERPOSE(cuGraphInstantiateWithParams, instantiate_with_parameters)
+PACUE_INTERPOSE(cuGraphInstantiateWithParams_ptsz, instantiate_with_parameters)
+PACUE_INTERPOSE(cuGraphExecDestroy, On::destroy_graph)
+PACUE_INTERPOSE(cuGraphExecUpdate, On::update)
+PACUE_INTERPOSE(cuGraphExecUpdate_v2, On::update)
+PACUE_SET_NODE(cuGraphExecKernelNodeSetParams, cuGraphKernelNodeSetParams)
+PACUE_SET_NODE(cuGraphExecKernelNodeSetParams_v2, cuGraphKernelNodeSetParams_v2)
+PACUE_INTERPOSE(cuGraphExecMemcpyNodeSetParams, set_node_in_context<kSetCopy>)
+PACUE_INTERPOSE(cuGraphExecMemsetNodeSetParams, set_node_in_context<kSetFill>)
+PACUE_INTERPOSE(cuGraphNodeSetEnabled, On::enable_node)
+PACUE_INTERPOSE(cuGraphExecNodeSetParams, On::change)
+PACUE_INTERPOSE(cuGraphExecHostNodeSetParams, On::change)
+PACUE_INTERPOSE(cuGraphExecChildGraphNodeSetParams, On::change)
+PACUE_INTERPOSE(cuGraphExecBatchMemOpNodeSetParams, On::change)
+PACUE_INTERPOSE(cuGraphExecEventRecordNodeSetEvent, On::change)
+PACUE_INTERPOSE(cuGraphExecEventWaitNodeSetEvent, On::change)
+PACUE_INTERPOSE(cuGraphExecExternalSemaphoresSignalNodeSetParams, On::change)
+PACUE_INTERPOSE(cuGraphExecExternalSemaphoresWaitNodeSetParams, On::change)
+
+PACUE_INTERPOSE(cuCtxDestroy, On::destroy<Runtime::Doomed::kByHandle>)
+PACUE_INTERPOSE(cuCtxDestroy_v2, On::destroy<Runtime::Doomed::kByHandle>)
+PACUE_INTERPOSE(cuCtxDetach, On::destroy<Runtime::Doomed::kByHandle>)
+PACUE_INTERPOSE(cuGreenCtxDestroy, On::destroy<Runtime::Doomed::kAny>)
+PACUE_INTERPOSE(cuDevicePrimaryCtxRelease, On::destroy<Runtime::Doomed::kPrimaryOfDevice>)
+PACUE_INTERPOSE(cuDevicePrimaryCtxRelease_v2, On::destroy<Runtime::Doomed::kPrimaryOfDevice>)
+PACUE_INTERPOSE(cuDevicePrimaryCtxReset, On::destroy<Runtime::Doomed::kPrimaryOfDevice>)
+PACUE_INTERPOSE(cuDevicePrimaryCtxReset_v2, On::destroy<Runtime::Doomed::kPrimaryOfDevice>)
 
 PACUE_INTERPOSE(cuGetProcAddress, get_cuda_address)
 PACUE_INTERPOSE(cuGetProcAddress_v2, get_cuda_address)

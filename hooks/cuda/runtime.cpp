@@ -1,225 +1,194 @@
 #include "runtime.h"
 
-#include <cstdlib>
-#include <vector>
-
-#include "identity.h"
+#include "../gl/unseen.h"
 
 namespace pacue::cuda {
 namespace {
 
-// The same numbers in both.
-constexpr int kNotReady = 600;
 constexpr int kCaptureInvalidated = 901;
 constexpr int kCaptureUnjoined = 904;
-constexpr unsigned kWithoutTiming = 2;
-constexpr int kRelaxedCapture = 2;
 
 }  // namespace
 
-Identity Driver::identify(int device) const {
-  Identity identity{};
-  copy(identity.api, api);
-  copy(identity.platform, api);
-  identity.type = static_cast<uint32_t>(Kind::kGpu);
-  identity.ordinal = device;
-  device_name(identity.name, sizeof identity.name - 1, device);
-  if (device_uuid != nullptr) device_uuid(identity.uuid, device);
-  size_t memory = 0;
-  int integrated = 0;
-  if (device_memory(&memory, device) == 0) identity.memory = memory;
-  if (device_attribute(&integrated, integrated_attribute, device) == 0) {
-    identity.integrated = integrated;
-  }
-  std::array<char, 32> address{};
-  if (device_address(address.data(), address.size() - 2, device) == 0) {
-    std::array<uint32_t, 4> pci{};
-    char* rest = address.data();
-    for (uint32_t& part : pci) {
-      part = strtoul(rest, &rest, 16);
-      if (*rest != '\0') ++rest;
-    }
-    set_pci(identity, pci);
-  }
-  return identity;
-}
-
-int list_devices(const Driver& driver, Identity* devices, int most) {
-  int count = 0;
-  if (driver.init == nullptr || driver.init(0) != 0 || driver.device_count(&count) != 0) return 0;
-  count = std::min(count, most);
-  for (int device = 0; device < count; ++device) devices[device] = driver.identify(device);
-  return count;
-}
-
-struct Runtime::Context {
-  Gate& gate;
-  void* handle;
-  unsigned long long id = 0;
-  bool known = false;
-  uint64_t generation = 0;  // of its events
-  std::vector<Event> events{};
-  std::vector<Event> spare{};
-
-  void forget() {
-    known = false;
-    ++generation;
-    events.clear();
-    spare.clear();
-  }
-};
-
-class Runtime::EventMarker final : public Marker {
- public:
-  EventMarker(Runtime& runtime, Context& context, Event event, Stream stream)
-      : runtime_(runtime),
-        context_(context),
-        generation_(context.generation),
-        event_(event),
-        stream_(stream) {}
-  EventMarker(const EventMarker&) = delete;
-  EventMarker& operator=(const EventMarker&) = delete;
-  ~EventMarker() override {
-    const std::lock_guard lock(runtime_.mutex_);
-    if (is_current()) context_.spare.push_back(event_);
-  }
-
-  bool ended() const override {
-    const Driver& driver = runtime_.driver_;
-    const bool own_thread = Gate::is_poller();
-    if (!own_thread && driver.take_last_error != nullptr) return false;
-    const std::lock_guard lock(runtime_.mutex_);
-    // Asking about an event can invalidate a capture, even one on another thread.
-    if (runtime_.captures_ != 0) return false;
-    if (!is_current() || !runtime_.is_alive(context_)) return true;
-    if (own_thread) {
-      int mode = kRelaxedCapture;
-      if (driver.exchange_capture_mode != nullptr) driver.exchange_capture_mode(&mode);
-      if (driver.set_context != nullptr) driver.set_context(context_.handle);
-    }
-    return driver.query_event(event_) != kNotReady;
-  }
-  uintptr_t lane() const override { return reinterpret_cast<uintptr_t>(stream_); }
-
- private:
-  bool is_current() const { return event_ != nullptr && generation_ == context_.generation; }
-
-  Runtime& runtime_;
-  Context& context_;
-  uint64_t generation_;
-  Event event_;
-  Stream stream_;
-};
-
-// A runtime library can destroy a context through private functions, which no hook sees.
-bool Runtime::is_alive(const Context& context) const {
-  unsigned long long id = 0;
-  return driver_.context_id == nullptr ||
-         (driver_.context_id(context.handle, &id) == 0 && id == context.id);
-}
-
-Runtime::Context* Runtime::current() {
+Context* Runtime::context_of(Stream stream) {
   thread_local struct {
     const Runtime* runtime;
-    std::pair<void*, int> place;
     uint64_t generation;
     Context* context;
   } last{};
-  std::pair<void*, int> place{nullptr, 0};
-  auto& [handle, device] = place;
-  if (driver_.current_context != nullptr
-          ? driver_.current_context(&handle) != 0 || handle == nullptr
-          : driver_.current_device == nullptr || driver_.current_device(&device) != 0) {
-    return nullptr;
-  }
+  void* handle = nullptr;
+  if (driver_.current_device == nullptr) return nullptr;
+  const bool own = reinterpret_cast<uintptr_t>(stream) > kPerThreadStream;
+  const int error = own && driver_.stream_context != nullptr
+                        ? driver_.stream_context(stream, &handle)
+                        : driver_.current_context(&handle);
+  if (error != 0 || handle == nullptr) return nullptr;
   const uint64_t generation = generation_;
-  if (last.runtime == this && last.place == place && last.generation == generation) {
-    return last.context;
+  if (last.runtime != this || last.generation != generation || last.context->handle != handle) {
+    int device = 0;
+    if (const Entered entered(driver_, handle); driver_.current_device(&device) != 0)
+      return nullptr;
+    std::unique_lock lock(mutex_);
+    auto found = contexts_.find({handle, device});
+    if (found == contexts_.end()) {
+      lock.unlock();
+      Gate& gate = Gate::of(driver_.identify(device), Timing::kPolled);
+      auto made = std::make_unique<Context>(driver_, gate, handle, device);
+      lock.lock();
+      found = contexts_.try_emplace({handle, device}, nullptr).first;
+      if (found->second == nullptr) found->second = made.release();
+    }
+    last = {this, generation, found->second};
   }
-  last = {this, place, generation, nullptr};
-  if (driver_.current_device(&device) != 0) return nullptr;
-  std::unique_lock lock(mutex_);
-  if (const auto found = contexts_.find(place); found != contexts_.end()) {
-    return last.context = found->second;
-  }
-  lock.unlock();
-  Gate& gate = Gate::of(driver_.identify(device), Timing::kPolled);
-  lock.lock();
-  Context*& context = contexts_[place];
-  if (context == nullptr) context = new Context{gate, handle};
-  return last.context = context;
+  Context::in_use = last.context;
+  return last.context;
 }
 
-// A marker with no event has ended.
-std::shared_ptr<Marker> Runtime::mark(Context& context, Stream stream) {
-  const std::lock_guard lock(mutex_);
-  if (!context.known || !is_alive(context)) {
-    context.forget();
-    context.known = true;
-    if (driver_.context_id != nullptr) driver_.context_id(context.handle, &context.id);
-  }
-  Event event = nullptr;
-  if (captures_ == 0) {
-    if (context.spare.empty() && driver_.create_event(&event, kWithoutTiming) == 0) {
-      context.events.push_back(event);
-      context.spare.push_back(event);
-    }
-    if (!context.spare.empty() && driver_.record_event(context.spare.back(), stream) == 0) {
-      event = context.spare.back();
-      context.spare.pop_back();
-    } else {
-      event = nullptr;
-      if (driver_.take_last_error != nullptr) driver_.take_last_error();
-    }
-  }
-  return std::make_shared<EventMarker>(*this, context, event, stream);
+Context* Runtime::context_to_run(Stream stream) {
+  if (driver_.captures(stream)) return nullptr;
+  Context* context = context_of(stream);
+  if (context != nullptr) context->streams.end_capture(name_of(stream));
+  return context;
+}
+
+void Runtime::pass_gate(Call& call, Context& context, const Kernel& kernel, uint64_t identity) {
+  const Streams::Turn turn(context.streams, name_of(kernel.stream), true);
+  Launch launch;
+  launch.items = std::max<uint64_t>(kernel.threads, 1);
+  launch.key = Costs::key(identity, launch.items);
+  context.submit(call, kernel.stream, context.gate.admit(launch, true).ticket);
 }
 
 void Runtime::launch(Call& call, const Kernel& kernel) {
-  // A launch that is captured runs later, with its graph.
-  Context* context = captures_ == 0 ? current() : nullptr;
-  if (context == nullptr) return;
-  Launch launch;
-  launch.items = std::max<uint64_t>(kernel.threads, 1);
-  launch.key = Costs::key(kernel.function, launch.items);
-  const Ticket ticket = context->gate.admit(launch, true).ticket;
-  if (call.make() != 0) {
-    context->gate.reject(ticket);
-  } else if (ticket != 0) {
-    context->gate.track(ticket, mark(*context, kernel.stream));
+  if (Context* context = context_to_run(kernel.stream)) {
+    pass_gate(call, *context, kernel, context->kernels.identify(kernel));
   }
 }
 
-void Runtime::wait(Call& call, bool drains) {
-  const Context* context = drains && captures_ == 0 ? current() : nullptr;
-  const Gate::Blocked blocked(context != nullptr ? &context->gate : nullptr);
+void Runtime::launch_graph(Call& call, Stream stream) {
+  Context* context = context_to_run(stream);
+  if (context == nullptr) return;
+  if (const auto known = graph(call)) return known->launch(call, *context, stream);
+  pass_gate(call, *context, {call.words[0], 1, stream}, call.words[0]);
+}
+
+void Runtime::copy(Call& call, Stream stream) {
+  Context* context = context_to_run(stream);
+  if (context == nullptr) return;
+  const Streams::Turn turn(context->streams, name_of(stream), false);
   call.make();
 }
 
-void Runtime::begin_capture(Call& call) {
+void Runtime::blocking_copy(Call& call) {
+  const Gate::Blocked blocked;
+  copy(call, nullptr);
+}
+
+void Runtime::drain(Call& call, Stream stream) {
+  Context* context = context_to_run(stream);
+  if (context == nullptr) return;
+  const uint64_t pending = context->streams.pending(name_of(stream));
+  // OptiX, for one, launches through the driver's private functions.
+  std::optional<UnseenWork> unseen;
+  if (pending == 0 && driver_.query_stream != nullptr && !context->streams.any_capture()) {
+    const Entered entered(driver_, nullptr);
+    if (driver_.query_stream(stream) == kNotReady) unseen.emplace(context->gate, context);
+  }
   {
-    const std::lock_guard lock(mutex_);
-    ++captures_;
+    const Gate::Blocked blocked(&context->gate);
+    call.make();
+    if (unseen) unseen->ended(unseen->waited());
   }
-  if (call.make() != 0) --captures_;
+  context->streams.drained(name_of(stream), pending);
+  if (unseen && call.result == 0) unseen->hold();
 }
 
-void Runtime::end_capture(Call& call) {
+void Runtime::may_capture(Call& call, Context& context, Stream stream, bool begins) {
+  const bool news = context.expect_capture(name_of(stream), begins);
+  if (call.make() != 0 ? news : !driver_.captures(stream)) {
+    context.streams.end_capture(name_of(stream));
+  }
+}
+
+void Runtime::begin_capture(Call& call, Stream stream) {
+  if (Context* context = context_of(stream)) may_capture(call, *context, stream, true);
+}
+
+// By this a stream joins the capture in which the event was recorded.
+void Runtime::wait_for_event(Call& call, Stream stream) {
+  Context* context = context_to_run(stream);
+  if (context == nullptr) return;
+  const Streams::Turn turn(context->streams, name_of(stream), false);
+  if (context->streams.any_capture()) may_capture(call, *context, stream, false);
+  if (!call.made) call.make();
+}
+
+void Runtime::end_capture(Call& call, Stream stream) {
+  Context* context = context_of(stream);
   const int error = call.make();
-  const std::lock_guard lock(mutex_);
   const bool ended = error == 0 || error == kCaptureInvalidated || error == kCaptureUnjoined;
-  if (ended && captures_ != 0) --captures_;
+  if (ended && context != nullptr) context->streams.end_capture(name_of(stream));
 }
 
-void Runtime::forget_contexts() {
-  const std::lock_guard lock(mutex_);
-  for (auto& [place, context] : contexts_) {
-    if (context->known && is_alive(*context)) {
-      for (Event event : context->events) driver_.destroy_event(event);
+void Runtime::destroy_stream(Call& call) {
+  ExecutableGraph::stream_destroyed();
+  auto* stream = call.get<Stream>(0);
+  Context* context = context_of(stream);
+  if (call.make() == 0 && context != nullptr) context->streams.end_capture(name_of(stream));
+}
+
+void Runtime::destroy_context(Call& call, Doomed which) {
+  void* handle = call.get<void*>(0);
+  if (which == Doomed::kCurrent && driver_.current_context(&handle) != 0) return;
+  std::vector<Context*> doomed;
+  std::unique_lock lock(mutex_);
+  for (const auto& [place, context] : contexts_) {
+    if (which == Doomed::kPrimaryOfDevice ? context->device == call.get<int>(0)
+                                          : which == Doomed::kAny || context->handle == handle) {
+      doomed.push_back(context);
     }
-    context->forget();
   }
+  lock.unlock();
+  for (Context* context : doomed) context->close(which != Doomed::kPrimaryOfDevice);
+  call.make();
+  for (Context* context : doomed) context->reopen();
   ++generation_;
+}
+
+void Runtime::instantiate(Call& call, uint64_t flags) {
+  if (call.make() != 0) return;
+  Executable executable = *call.get<Executable*>(0);
+  std::shared_ptr<ExecutableGraph> stale;  // of a context that is gone; released after the lock
+  std::unique_lock lock(mutex_);
+  if (auto entry = graphs_.extract(executable)) stale = std::move(entry.mapped());
+  lock.unlock();
+  Context* context = context_of(nullptr);
+  if (context == nullptr) return;
+  auto made = std::make_shared<ExecutableGraph>(*context, call.get<Graph>(1), flags);
+  lock.lock();
+  graphs_[executable] = std::move(made);
+}
+
+std::shared_ptr<ExecutableGraph> Runtime::graph(const Call& call) {
+  const std::lock_guard lock(mutex_);
+  const auto found = graphs_.find(call.get<Executable>(0));
+  return found == graphs_.end() ? nullptr : found->second;
+}
+
+void Runtime::destroy_graph(Call& call) {
+  const auto last_reference = graph(call);
+  const std::lock_guard lock(mutex_);
+  graphs_.erase(call.get<Executable>(0));
+}
+
+void Runtime::after_fork(bool child) {
+  if (child) {
+    // Other threads may have held their locks, so they are left as they are.
+    new (&contexts_) decltype(contexts_);
+    new (&graphs_) decltype(graphs_);
+    ++generation_;
+  }
+  mutex_.unlock();
 }
 
 }  // namespace pacue::cuda

@@ -1,78 +1,55 @@
-// CUDA's driver or HIP's runtime, which differ in little but their names.
+// What the hook does with each kind of call, for one driver.
 #pragma once
 
 #include <map>
-#include <memory>
-#include <mutex>
 
-#include "gate.h"
-#include "interposer.h"
+#include "graphs.h"
 
 namespace pacue::cuda {
 
-using Stream = void*;
-using Event = void*;
-
-// The functions that the hook itself calls. Those that a driver lacks are null.
-struct Driver {
-  const char* api = nullptr;
-  int integrated_attribute = 0;
-  int (*init)(unsigned) = nullptr;
-  int (*device_count)(int*) = nullptr;
-  int (*current_device)(int*) = nullptr;
-  int (*device_name)(char*, int, int) = nullptr;
-  int (*device_address)(char*, int, int) = nullptr;
-  int (*device_uuid)(void*, int) = nullptr;
-  int (*device_memory)(size_t*, int) = nullptr;
-  int (*device_attribute)(int*, int, int) = nullptr;
-  int (*create_event)(Event*, unsigned) = nullptr;
-  int (*record_event)(Event, Stream) = nullptr;
-  int (*query_event)(Event) = nullptr;
-  int (*destroy_event)(Event) = nullptr;
-  int (*exchange_capture_mode)(int*) = nullptr;
-  // CUDA has contexts.
-  int (*current_context)(void**) = nullptr;
-  int (*set_context)(void*) = nullptr;
-  int (*context_id)(void*, unsigned long long*) = nullptr;
-  // HIP keeps each thread's last error for the application to read.
-  int (*take_last_error)() = nullptr;
-
-  Identity identify(int device) const;
-};
-
-struct Kernel {
-  Word function = 0;
-  uint64_t threads = 1;
-  Stream stream = nullptr;
-};
-
 class Runtime {
  public:
+  // Which contexts a call may destroy.
+  enum class Doomed { kByHandle, kPrimaryOfDevice, kCurrent, kAny };
+
   explicit Runtime(const Driver& driver) : driver_(driver) {}
+
   void launch(Call& call, const Kernel& kernel);
-  void wait(Call& call, bool drains);
-  void begin_capture(Call& call);
-  void end_capture(Call& call);
-  // Before a context may be destroyed, and its events with it.
-  void forget_contexts();
-  // A fork must not catch this locked.
-  std::mutex& mutex() { return mutex_; }
+  void launch_graph(Call& call, Stream stream);
+  // Any other command that takes time in a stream.
+  void copy(Call& call, Stream stream);
+  void blocking_copy(Call& call);
+  void drain(Call& call, Stream stream);
+
+  void begin_capture(Call& call, Stream stream);
+  void end_capture(Call& call, Stream stream);
+  void wait_for_event(Call& call, Stream stream);
+  void destroy_stream(Call& call);
+  void destroy_context(Call& call, Doomed which);
+
+  // (where to put the executable, graph, ...)
+  void instantiate(Call& call, uint64_t flags);
+  // (executable, ...). Null if the hook did not see it made.
+  std::shared_ptr<ExecutableGraph> graph(const Call& call);
+  void destroy_graph(Call& call);
+
+  // Round a fork. The child has no use of its parent's objects.
+  void before_fork() { mutex_.lock(); }
+  void after_fork(bool child);
 
  private:
-  struct Context;
-  class EventMarker;
-  Context* current();
-  std::shared_ptr<Marker> mark(Context& context, Stream stream);
-  bool is_alive(const Context& context) const;
+  // With no stream, or a default one, that is the thread's.
+  Context* context_of(Stream stream);
+  // Null also if the stream is being captured, since that work runs later, with its graph.
+  Context* context_to_run(Stream stream);
+  void pass_gate(Call& call, Context& context, const Kernel& kernel, uint64_t identity);
+  void may_capture(Call& call, Context& context, Stream stream, bool begins);
 
   const Driver driver_;
-  std::mutex mutex_;                                    // held for every call about an event
-  std::map<std::pair<void*, int>, Context*> contexts_;  // never freed, but used again
-  std::atomic<uint64_t> generation_{0};                 // of the handles that threads remember
-  std::atomic<int> captures_{0};
+  std::mutex mutex_;  // for the two maps; not held across a call to the driver
+  std::map<std::pair<void*, int>, Context*> contexts_;
+  std::unordered_map<Executable, std::shared_ptr<ExecutableGraph>> graphs_;
+  std::atomic<uint64_t> generation_{0};  // of the handles that threads remember
 };
-
-// For the manager's probe. Returns how many it wrote.
-int list_devices(const Driver& driver, Identity* devices, int most);
 
 }  // namespace pacue::cuda

@@ -22,7 +22,28 @@ CUresult give(T* to, Value value) {
   return CUDA_SUCCESS;
 }
 
+using Result = CUresult;
+using Stream = CUstream;
+using Event = CUevent;
+using Graph = CUgraph;
+using Node = CUgraphNode;
+using Executable = CUgraphExec;
+using NodeType = CUgraphNodeType;
+using UpdateResult = CUgraphExecUpdateResult;
+using CaptureStatus = CUstreamCaptureStatus;
+using CaptureMode = CUstreamCaptureMode;
+using FillParameters = CUDA_MEMSET_NODE_PARAMS;
+using HostParameters = CUDA_HOST_NODE_PARAMS;
+constexpr int kKernelNode = CU_GRAPH_NODE_TYPE_KERNEL;
+
+card::Work work_of(const CUDA_KERNEL_NODE_PARAMS& how) {
+  return card::kernel_work(how.func, uint64_t{how.gridDimX} * how.blockDimX, how.kernelParams);
+}
+
 }  // namespace
+
+#define API(name) cu##name
+#include "shared_entries.h"
 
 #define SHAPE unsigned x, unsigned y, unsigned z, unsigned a, unsigned b, unsigned c, unsigned
 #define THREADS (uint64_t{x} * y * z * a * b * c)
@@ -84,7 +105,20 @@ CUresult cuCtxSynchronize_v2(CUcontext context) {
 
 CUresult cuModuleLoadData(CUmodule* module, const void*) { return give(module, &contexts); }
 CUresult cuModuleGetFunction(CUfunction* kernel, CUmodule, const char* name) {
-  return give(kernel, uintptr_t{strcmp(name, "meet") == 0 ? card::kMeet : card::kChurn});
+  return give(kernel, uintptr_t{name[0] == 'm'   ? card::kMeet
+                                : name[0] == 'b' ? card::kBlend
+                                                 : card::kChurn});
+}
+CUresult cuFuncGetParamInfo(CUfunction kernel, size_t index, size_t* offset, size_t* size) {
+  if (index >= (reinterpret_cast<uintptr_t>(kernel) == card::kBlend ? 3 : 2))
+    return CUDA_ERROR_INVALID_VALUE;
+  give(offset, index == 0 ? 0 : 4 + 4 * index);
+  return give(size, index == 0 ? 8 : 4);
+}
+// As OptiX launches, through the driver's private functions.
+CUresult launchPrivately(uint64_t threads, void** arguments, CUstream stream) {
+  return as(card::launch(reinterpret_cast<void*>(card::kChurn), threads, arguments,
+                         card::stream(stream)));  // NOLINT(performance-no-int-to-ptr)
 }
 CUresult cuMemAlloc_v2(CUdeviceptr* memory, size_t size) { return give(memory, calloc(size, 1)); }
 CUresult cuMemsetD32_v2(CUdeviceptr, unsigned, size_t) { return CUDA_SUCCESS; }
@@ -94,13 +128,23 @@ CUresult cuMemcpyDtoH_v2(void* to, CUdeviceptr from, size_t size) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return as(card::copy(reinterpret_cast<void*>(to), from, size, card::stream(stream)));
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  if (getpid() != card::process) return CUDA_ERROR_NOT_INITIALIZED;
+  return give(context, &contexts[card::stream(stream).device]);
+}
+CUresult cuStreamQuery(CUstream stream) {
+  return as(card::stream(stream).is_idle() ? 0 : card::kNotReady);
+}
 CUresult cuStreamCreate(CUstream* stream, unsigned) { return give(stream, card::new_stream()); }
 BOTH(cuStreamSynchronize, (CUstream stream), (card::stream(stream, own).drain(), CUDA_SUCCESS))
-CUresult cuEventCreate(CUevent* event, unsigned) { return give(event, new card::Event); }
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-  return as(card::record(event, card::stream(stream)));
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  return give(event, card::new_event(flags));
 }
-CUresult cuEventQuery(CUevent event) { return as(card::query(event)); }
 CUresult cuEventDestroy_v2(CUevent event) { return as(card::destroy(event)); }
 
 BOTH(cuLaunchKernel, (CUfunction kernel, SHAPE, CUstream stream, void** arguments, void**),
@@ -116,15 +160,31 @@ CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS* how, unsigned,
   return as(card::launch(how->function, uint64_t{how->gridDimX} * how->blockDimX, how->kernelParams,
                          card::stream(how->hStream)));
 }
-BOTH(cuStreamBeginCapture_v2, (CUstream stream, CUstreamCaptureMode),
-     as(card::begin_capture(card::stream(stream, own))))
+BOTH(cuStreamBeginCapture_v2, (CUstream stream, CUstreamCaptureMode mode),
+     as(card::stream(stream, own).begin_capture(mode)))
 BOTH(cuStreamEndCapture, (CUstream stream, CUgraph* graph),
      give(graph, card::end_capture(card::stream(stream, own))))
-CUresult cuGraphInstantiateWithFlags(CUgraphExec* ready, CUgraph graph, unsigned long long) {
-  return give(ready, graph);
-}
 BOTH(cuGraphLaunch, (CUgraphExec graph, CUstream stream),
-     as(card::launch_graph(graph, card::stream(stream, own))))
+     as(model<card::Executable>(graph).launch(card::stream(stream, own))))
+CUresult cuGraphAddKernelNode_v2(Node* node, Graph graph, const Node* before, size_t count,
+                                 const CUDA_KERNEL_NODE_PARAMS* how) {
+  return add_node(node, graph, before, count, card::Kind::kKernel, work_of(*how));
+}
+CUresult cuGraphAddMemsetNode(Node* node, Graph graph, const Node* before, size_t count,
+                              const FillParameters* fill, CUcontext) {
+  return add_node(node, graph, before, count, card::Kind::kFill, work_of(*fill));
+}
+CUresult cuGraphKernelNodeSetParams_v2(Node node, const CUDA_KERNEL_NODE_PARAMS* how) {
+  return set_in_graph(node, how);
+}
+CUresult cuGraphExecKernelNodeSetParams_v2(Executable graph, Node node,
+                                           const CUDA_KERNEL_NODE_PARAMS* how) {
+  return set_in_executable(graph, node, how);
+}
+CUresult cuGraphExecMemsetNodeSetParams(Executable graph, Node node, const FillParameters* fill,
+                                        CUcontext) {
+  return set_in_executable(graph, node, fill);
+}
 
 // With $TELL_LOOKUPS, it says which library asked for what.
 CUresult cuGetProcAddress_v2(const char* symbol, void** address, int version, cuuint64_t flags,

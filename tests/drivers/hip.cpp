@@ -26,7 +26,28 @@ hipError_t launch(const void* kernel, dim3 grid, dim3 block, void** arguments, c
                          arguments, on));
 }
 
+using Result = hipError_t;
+using Stream = hipStream_t;
+using Event = hipEvent_t;
+using Graph = hipGraph_t;
+using Node = hipGraphNode_t;
+using Executable = hipGraphExec_t;
+using NodeType = hipGraphNodeType;
+using UpdateResult = hipGraphExecUpdateResult;
+using CaptureStatus = hipStreamCaptureStatus;
+using CaptureMode = hipStreamCaptureMode;
+using FillParameters = hipMemsetParams;
+using HostParameters = hipHostNodeParams;
+constexpr int kKernelNode = hipGraphNodeTypeKernel;
+
+card::Work work_of(const hipKernelNodeParams& how) {
+  return card::kernel_work(how.func, uint64_t{how.gridDim.x} * how.blockDim.x, how.kernelParams);
+}
+
 }  // namespace
+
+#define API(name) hip##name
+#include "shared_entries.h"
 
 #define SHAPE unsigned x, unsigned y, unsigned z, unsigned a, unsigned b, unsigned c
 
@@ -58,13 +79,30 @@ hipError_t hipDeviceSynchronize() { return as(card::drain_device()); }
 hipError_t hipDeviceReset() { return as(++card::resets[card::device] == 0); }
 
 hipError_t hipStreamCreate(hipStream_t* stream) { return give(stream, card::new_stream()); }
-hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned) {
-  return give(event, new card::Event);
+hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned, int priority) {
+  card::Stream* made = card::new_stream();
+  made->priority = priority;
+  return give(stream, made);
 }
-hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
-  return as(card::record(event, card::stream(stream)));
+hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  *least = 1;
+  return give(greatest, -1);
 }
-hipError_t hipEventQuery(hipEvent_t event) { return as(card::query(event)); }
+int modelPriority(hipStream_t stream) { return card::stream(stream).priority; }
+hipError_t hipStreamGetPriority(hipStream_t stream, int* priority) {
+  return give(priority, modelPriority(stream));
+}
+int hipGetStreamDeviceId(hipStream_t stream) { return card::stream(stream).device; }
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+  card::stream(stream).drain();
+  return hipSuccess;
+}
+hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t to, void* from, size_t size, hipStream_t stream) {
+  return as(card::copy(to, from, size, card::stream(stream)));
+}
+hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
+  return give(event, card::new_event(flags));
+}
 hipError_t hipEventDestroy(hipEvent_t event) { return as(card::destroy(event)); }
 
 hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t,
@@ -90,17 +128,32 @@ hipError_t hipModuleLaunchKernel(hipFunction_t kernel, SHAPE, unsigned, hipStrea
                                  void** arguments, void**) {
   return launch(kernel, {x, y, z}, {a, b, c}, arguments, card::stream(stream));
 }
-hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode) {
-  return as(card::begin_capture(card::stream(stream)));
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
+  return as(card::stream(stream).begin_capture(mode));
 }
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
   return give(graph, card::end_capture(card::stream(stream)));
 }
-hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* ready, hipGraph_t graph,
-                                        unsigned long long) {
-  return give(ready, graph);
+hipError_t hipGraphAddKernelNode(Node* node, Graph graph, const Node* before, size_t count,
+                                 const hipKernelNodeParams* how) {
+  return add_node(node, graph, before, count, card::Kind::kKernel, work_of(*how));
+}
+hipError_t hipGraphAddMemsetNode(Node* node, Graph graph, const Node* before, size_t count,
+                                 const FillParameters* fill) {
+  return add_node(node, graph, before, count, card::Kind::kFill, work_of(*fill));
+}
+hipError_t hipGraphKernelNodeSetParams(Node node, const hipKernelNodeParams* how) {
+  return set_in_graph(node, how);
+}
+hipError_t hipGraphExecKernelNodeSetParams(Executable graph, Node node,
+                                           const hipKernelNodeParams* how) {
+  return set_in_executable(graph, node, how);
+}
+hipError_t hipGraphExecMemsetNodeSetParams(Executable graph, Node node,
+                                           const FillParameters* fill) {
+  return set_in_executable(graph, node, fill);
 }
 hipError_t hipGraphLaunch(hipGraphExec_t graph, hipStream_t stream) {
-  return as(card::launch_graph(graph, card::stream(stream)));
+  return as(model<card::Executable>(graph).launch(card::stream(stream)));
 }
 }

@@ -28,10 +28,10 @@ from tests.support import (
 LAUNCHES = 16
 
 
-def assert_accounted(rig, name):
+def assert_accounted(rig, name, processor="0000:a0:00.0"):
     """A launch timed on the wrong stream, or with the wrong arguments, would seem to take none."""
     app = finished(rig, name)
-    assert (app.launches, app.processor) == (LAUNCHES, "0000:a0:00.0"), name
+    assert (app.launches, app.processor) == (LAUNCHES, processor), name
     assert app.busy_s > 0.6 * LAUNCHES * 0.01, name
 
 
@@ -55,6 +55,47 @@ def test_every_hip_launch_is_accounted_and_leaves_no_error(rig, gpus, built):
         assert_accounted(rig, way)
 
 
+def awkwardly(rig, api, way, ran):
+    done = run(rig, *hooked(way), *script("streams", api, way), timeout=60)
+    assert done.stdout == f"{ran} ran\n"
+    return finished(rig, way)
+
+
+@pytest.mark.parametrize("api", ["cuda", "hip"])
+class TestStreams:
+    def test_a_full_queue_on_one_gpu_does_not_stop_the_other(self, rig, gpus, api):
+        assert awkwardly(rig, api, "full_queue", 4).launches == 6
+
+    def test_an_abandoned_capture_leaves_other_streams_gated(self, rig, gpus, api):
+        awkwardly(rig, api, "abandoned_capture", LAUNCHES)
+        assert_accounted(rig, "abandoned_capture")
+
+    def test_a_launch_is_billed_to_its_streams_gpu(self, rig, gpus, api):
+        awkwardly(rig, api, "other_context", LAUNCHES)
+        assert_accounted(rig, "other_context", "0000:a1:00.0")
+
+    def test_a_copy_is_not_billed_to_the_kernel_behind_it(self, rig, gpus, api):
+        """Each has 50 ms of copying and 5 ms of work, which the model's own clock times."""
+        assert 0.003 < awkwardly(rig, api, "copies", LAUNCHES).busy_s / LAUNCHES < 0.02
+
+    def test_long_launches_do_not_hide_behind_short_ones_of_that_grid(self, rig, gpus, api):
+        assert awkwardly(rig, api, "depths", 8 * LAUNCHES).busy_s > 0.8 * LAUNCHES * 0.02
+
+
+def test_work_that_is_launched_unseen_is_billed_and_held_at_its_waits(rig, gpus):
+    rig.ask(Set("unseen", {"limit": "10"}))
+    app = awkwardly(rig, "cuda", "unseen", LAUNCHES)
+    assert app.held_s > app.busy_s > 0.3 * LAUNCHES * 0.01
+
+
+def test_hip_streams_get_a_low_priority_only_in_the_background(rig, gpus):
+    """Each line is what the program is told, and what the stream has."""
+    rig.ask(Set("back", {"background": "true"}))
+    for name, normal in (("plain", "0 0"), ("back", "0 1")):
+        said = run(rig, *hooked(name), *script("streams", "hip", "priorities")).stdout
+        assert said.splitlines()[:3] == [normal, normal, "-1 -1"]
+
+
 def test_a_library_opened_privately_reaches_its_runtime(rig, gpus):
     code = f"import ctypes; ctypes.CDLL('hip_job.so').run(b'plain', {LAUNCHES})"
     assert "0 errors" in run(rig, *hooked("torch"), sys.executable, "-c", code).stdout
@@ -72,10 +113,11 @@ def test_the_real_runtime_resolves_its_symbols_through_the_hook(rig, gpus, libra
     assert {askers[name] for name in launches.split()} == {paths.preloaded_hook().name}
 
 
-def test_every_launch_and_capture_in_the_headers_is_hooked(rig):
+def test_every_launch_capture_and_change_to_a_graph_in_the_headers_is_hooked(rig):
     headers = CUDART.parent.parent / "include/cuda.h", Path("/usr/include/hip/hip_runtime_api.h")
     text = "".join(header.read_text() for header in headers)
-    declared = re.findall(r"(?:CUDAAPI|hipError_t) (\w*(?:Launch|Begin|EndCapture)\w*) ?\(", text)
+    kinds = "Launch|Begin|EndCapture|GraphInstantiate|GraphExec(?!Get)|GraphNodeSetEnabled"
+    declared = re.findall(rf"(?:CUDAAPI|hipError_t) (\w*(?:{kinds})\w*) ?\(", text)
     wanted = {name for name in declared if "HostFunc" not in name}
     assert len(wanted) > 20
     assert wanted - set(run(rig, "nm", "-D", paths.preloaded_hook()).stdout.split()) == set()
