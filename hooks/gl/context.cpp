@@ -8,6 +8,7 @@
 namespace pacue::gl {
 namespace {
 
+constexpr unsigned kListIndex = 0x0B33;
 constexpr unsigned kVendor = 0x1F00;
 constexpr unsigned kRenderer = 0x1F01;
 constexpr unsigned kVersionText = 0x1F02;
@@ -16,6 +17,8 @@ constexpr unsigned kExtensionCount = 0x821D;
 constexpr unsigned kQueryResult = 0x8866;
 constexpr unsigned kQueryResultAvailable = 0x8867;
 constexpr unsigned kTimestamp = 0x8E28;
+constexpr unsigned kProfile = 0x9126;
+constexpr int kCompatibilityProfile = 2;
 constexpr unsigned kQueryBufferBinding = 0x9193;
 constexpr unsigned kDeviceUuid = 0x9597;
 // Reading a timestamp makes a threaded driver wait for its thread.
@@ -51,14 +54,31 @@ Context::Context(GetAddress get_address) {
   const bool has_timers = embedded
                               ? version_ >= 30 && has("GL_EXT_disjoint_timer_query")
                               : version_ >= 33 || (version_ >= 32 && has("GL_ARB_timer_query"));
-  if (!has_timers || identity.type == static_cast<uint32_t>(Kind::kCpu)) return;
+  software_ = identity.type == static_cast<uint32_t>(Kind::kCpu);
+  load(call_.finish, get_address, "glFinish");
+  if (!has_timers || software_) return;
   const std::string suffix = embedded ? "EXT" : "";
   load(call_.integer64, get_address, "glGetInteger64v");
   load(call_.make_queries, get_address, "glGenQueries" + suffix);
+  load(call_.delete_queries, get_address, "glDeleteQueries" + suffix);
   load(call_.stamp, get_address, "glQueryCounter" + suffix);
   load(call_.result, get_address, "glGetQueryObjectui64v" + suffix);
   has_query_buffers_ = has("GL_ARB_query_buffer_object");
+  has_display_lists_ = !embedded && (integer(kProfile) & kCompatibilityProfile) != 0;
+}
+
+void Context::make_queries() {
   call_.make_queries(static_cast<int>(queries_.size()), queries_.data());
+  const unsigned name = std::max(queries_[0], queries_[1]);
+  for (unsigned known = highest_query; known < name;)
+    highest_query.compare_exchange_weak(known, name);
+}
+
+void Context::give_up_query(unsigned name) {
+  if (name == 0 || (name != queries_[0] && name != queries_[1])) return;
+  call_.delete_queries(static_cast<int>(queries_.size()), queries_.data());
+  queries_ = {};
+  sample_ = Sample::kNone;
 }
 
 int Context::integer(unsigned name) const {
@@ -94,14 +114,20 @@ Identity Context::identify(GetAddress get_address) const {
 }
 
 void Context::begin_frame() {
-  if (queries_[0] == 0 || sample_ != Sample::kNone) return;
+  if (call_.stamp == nullptr || sample_ != Sample::kNone) return;
   if (samples_ >= lags_.size() && ++frames_ % kSampleEvery != 0) return;
+  if (has_display_lists_ && integer(kListIndex) != 0) return;  // it would go into the list
+  if (queries_[0] == 0) make_queries();
   call_.stamp(queries_[0], kTimestamp);
   sample_ = Sample::kBegun;
 }
 
-std::optional<Span> Context::end_frame() {
-  if (queries_[0] == 0) return {};
+Span Context::end_frame(Ns began) {
+  if (call_.stamp == nullptr) {
+    if (software_) call_.finish();  // as its swap is about to
+    const Ns end = now();
+    return {began, end, end - began};
+  }
   if (sample_ == Sample::kEnded) read_stamps();
   if (sample_ == Sample::kBegun) {
     call_.stamp(queries_[1], kTimestamp);

@@ -15,16 +15,28 @@ class Context {
 
   // Null if another hook sees its work.
   Gate* gate() const { return gate_; }
+  bool is_software() const { return software_; }
   void begin_frame();
   // When the frame that is about to be swapped will run, going by the timestamps of earlier ones.
-  // Nothing if it runs within the swap, or there are no timestamps.
-  std::optional<Span> end_frame();
+  // Without timestamps, from when it `began` until now. The swap itself never counts, since vsync
+  // and frame limiters sleep in it.
+  Span end_frame(Ns began);
+
+  // Outside core profiles an application may use query names that it never generated. If this is
+  // one of the hook's, the hook gives it up.
+  void give_up_query(unsigned name);
+  static bool may_have_query(unsigned name) { return name <= highest_query; }
+
+  bool swaps = false;
 
  private:
   bool has(const char* extension) const;
   int integer(unsigned name) const;
   Identity identify(GetAddress get_address) const;
+  void make_queries();
   void read_stamps();
+
+  static inline std::atomic<unsigned> highest_query{0};  // of any context
 
   struct {
     const char* (*string)(unsigned);
@@ -32,12 +44,16 @@ class Context {
     void (*integer)(unsigned, int*);
     void (*integer64)(unsigned, int64_t*);
     void (*make_queries)(int, unsigned*);
+    void (*delete_queries)(int, const unsigned*);
+    void (*finish)();
     void (*stamp)(unsigned, unsigned);
     void (*result)(unsigned, unsigned, uint64_t*);
   } call_{};
   Gate* gate_ = nullptr;
   int version_ = 0;  // 33 for 3.3
+  bool software_ = false;
   bool has_query_buffers_ = false;
+  bool has_display_lists_ = false;
 
   std::array<unsigned, 2> queries_{};
   enum class Sample { kNone, kBegun, kEnded } sample_ = Sample::kNone;

@@ -1,11 +1,15 @@
 // GLX and EGL. A frame is one launch: from the first clear or viewport after a swap, to the next
-// swap. Draw calls are left alone, since there are thousands to a frame.
+// swap. Draw calls are left alone, since there are thousands to a frame. A program that never
+// swaps is held at the calls that wait for its work.
 #include "context.h"
 #include "interposer.h"
 #include "registry.h"
+#include "unseen.h"
 
 namespace pacue::gl {
 namespace {
+
+constexpr Ns kShortestWork = 200 * kUs;  // a shorter wait is mostly the call itself
 
 using Contexts = Registry<void*, Context>;
 
@@ -32,12 +36,44 @@ const Binding& egl() {
   return binding;
 }
 
+std::atomic<bool> ever_swapped{false};
+
 thread_local struct {
   const Binding* swapped_with;  // set between a swap and the next frame
   Gate* gate;                   // set within a frame
   Ticket ticket;
   Ns began;
 } frame{};
+
+// When a program that never swaps began to draw what it will next wait for; 0 if it has not.
+thread_local struct {
+  Ns time;
+  Ns cpu_time;
+} drawing_since{};
+
+Ns cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+// Null if none is current, or another hook sees its work.
+std::shared_ptr<Context> context_of(const Binding& binding) {
+  void* handle = binding.handle();
+  if (handle == nullptr) return nullptr;
+  auto context = Contexts::get().find(handle);
+  if (context == nullptr) {
+    context = std::make_shared<Context>(binding.get_address);
+    Contexts::get().add(handle, context);
+  }
+  return context->gate() != nullptr ? context : nullptr;
+}
+
+// For a call that does not tell whether GLX or EGL made the context.
+std::shared_ptr<Context> current_context() {
+  auto context = context_of(glx());
+  return context ? context : context_of(egl());
+}
 
 void begin(Context& context) {
   Launch launch;
@@ -48,35 +84,58 @@ void begin(Context& context) {
 }
 
 void draw(Call& /*call*/) {
+  if (!ever_swapped && drawing_since.time == 0) drawing_since = {now(), cpu_time()};
   if (frame.swapped_with == nullptr) return;
   // A context that has never swapped draws off screen, and nothing would end its frame.
   const auto context = Contexts::get().find(frame.swapped_with->handle());
-  if (context && context->gate() != nullptr) begin(*context);
+  if (context && context->swaps) begin(*context);
 }
 
 template <const Binding& (*binding)()>
 void swap(Call& call) {
-  void* handle = binding().handle();
-  if (handle == nullptr) return;
-  auto context = Contexts::get().find(handle);
-  const bool first = context == nullptr;
-  if (first) {
-    context = std::make_shared<Context>(binding().get_address);
-    Contexts::get().add(handle, context);
-  }
-  if (context->gate() == nullptr) return;
-  if (first) context->gate()->presented();
+  const auto context = context_of(binding());
+  if (context == nullptr) return;
+  ever_swapped = true;
+  if (!std::exchange(context->swaps, true)) context->gate()->presented();
 
   if (frame.gate == nullptr) begin(*context);
-  const std::optional<Span> foretold = context->end_frame();
-  if (foretold) frame.gate->foretell(frame.ticket, *foretold);
+  frame.gate->foretell(frame.ticket, context->end_frame(frame.began));
   call.make();
-  if (const Ns end = now(); !foretold) {
-    frame.gate->foretell(frame.ticket, {frame.began, end, end - frame.began});
-  }
   frame = {&binding(), nullptr, 0, 0};
   context->gate()->presented();
 }
+
+void wait(Call& call) {
+  const auto context = ever_swapped ? nullptr : current_context();
+  if (context == nullptr) return;
+  UnseenWork work(*context->gate(), context.get());
+  call.make();
+  Ns used = work.waited();
+  // A software device does much of its work within the calls that draw.
+  if (const auto since = std::exchange(drawing_since, {});
+      since.time != 0 && context->is_software()) {
+    used = std::max(used, std::min(now() - since.time, cpu_time() - since.cpu_time));
+  }
+  work.ended(used);
+  if (used >= kShortestWork) work.hold();
+}
+
+void give_up_queries(const unsigned* names, int count) {
+  for (int index = 0; names != nullptr && index < count; ++index) {
+    if (!Context::may_have_query(names[index])) continue;
+    if (const auto context = current_context()) context->give_up_query(names[index]);
+  }
+}
+
+// The argument at `index` is a query's name.
+template <size_t index>
+void name_query(Call& call) {
+  const auto name = call.get<unsigned>(index);
+  give_up_queries(&name, 1);
+}
+
+// (count, names)
+void delete_queries(Call& call) { give_up_queries(call.get<const unsigned*>(1), call.get<int>(0)); }
 
 // (display, context). Its handle may be used again, and its queries are gone.
 void destroy(Call& call) { Contexts::get().remove(call.get<void*>(1)); }
@@ -97,6 +156,25 @@ PACUE_INTERPOSE(eglSwapBuffersWithDamageEXT, swap<egl>)
 PACUE_INTERPOSE(glClear, draw)
 PACUE_INTERPOSE(glClearBufferfv, draw)
 PACUE_INTERPOSE(glViewport, draw)
+PACUE_INTERPOSE(glFinish, wait)
+PACUE_INTERPOSE(glClientWaitSync, wait)
+PACUE_INTERPOSE(glReadPixels, wait)
+PACUE_INTERPOSE(glGetTexImage, wait)
+PACUE_INTERPOSE(glGetTextureImage, wait)
+PACUE_INTERPOSE(glGetBufferSubData, wait)
+PACUE_INTERPOSE(glGetNamedBufferSubData, wait)
+PACUE_INTERPOSE(glBeginQuery, name_query<1>)
+PACUE_INTERPOSE(glBeginQueryARB, name_query<1>)
+PACUE_INTERPOSE(glBeginQueryEXT, name_query<1>)
+PACUE_INTERPOSE(glBeginQueryIndexed, name_query<2>)
+PACUE_INTERPOSE(glQueryCounter, name_query<0>)
+PACUE_INTERPOSE(glQueryCounterEXT, name_query<0>)
+PACUE_INTERPOSE(glIsQuery, name_query<0>)
+PACUE_INTERPOSE(glIsQueryARB, name_query<0>)
+PACUE_INTERPOSE(glIsQueryEXT, name_query<0>)
+PACUE_INTERPOSE(glDeleteQueries, delete_queries)
+PACUE_INTERPOSE(glDeleteQueriesARB, delete_queries)
+PACUE_INTERPOSE(glDeleteQueriesEXT, delete_queries)
 PACUE_INTERPOSE(glXDestroyContext, destroy)
 PACUE_INTERPOSE(eglDestroyContext, destroy)
 PACUE_INTERPOSE(eglTerminate, terminate)

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,8 @@ VALIDATION = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
     "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
 }
+# Under another name the driver is taken for hardware, whose frames are timed by queries.
+RENDERERS = pytest.mark.parametrize("renderer", ["llvmpipe", "Card"])
 
 
 @pytest.fixture
@@ -63,15 +66,16 @@ def test_a_program_is_accounted_and_held_when_behind(rig, desktop, command, devi
 
 
 @pytest.mark.parametrize("program", ["glmark2", "glmark2-es2"])
-def test_glmark2_draws_the_same_pictures(rig, desktop, program):
+@RENDERERS
+def test_glmark2_draws_the_same_pictures(rig, desktop, program, renderer):
+    rig.environment["force_gl_renderer"] = renderer
     scenes = [word for name in ("build", "texture", "shading", "bump") for word in ("-b", name)]
     assert run(rig, *hooked("app"), program, "--validate", *scenes).stdout.count("Success") == 4
 
 
 @pytest.mark.parametrize("api", ["opengl", "es"])
-@pytest.mark.parametrize("renderer", ["llvmpipe", "A card"])
+@RENDERERS
 def test_swaps_leave_no_error_with_or_without_timestamps(rig, manager, api, renderer):
-    """Under another name the driver is taken for hardware, whose frames are timed by queries."""
     swaps = compile_c("swaps", rig.folder / "swaps", "-lEGL", "-lGLESv2")
     assert (
         run(rig, *hooked("app"), swaps, api, env={"force_gl_renderer": renderer}).stdout == "100\n"
@@ -79,6 +83,34 @@ def test_swaps_leave_no_error_with_or_without_timestamps(rig, manager, api, rend
     app = finished(rig, "app")
     assert (app.launches, app.processor == "cpu") == (100, renderer == "llvmpipe")
     assert app.busy_s > 0
+
+
+def draw(rig, renderer, way, *prefix, **env):
+    program = compile_c("gl_habits", rig.folder / "gl_habits", "-lGL", "-lX11")
+    done = run(rig, *hooked("app"), *prefix, program, way, env={"force_gl_renderer": renderer, **env})
+    assert done.stdout.endswith("right\n")
+    return finished(rig, "app")
+
+
+@RENDERERS
+def test_a_program_may_use_query_names_that_it_never_generated(rig, desktop, renderer):
+    assert draw(rig, renderer, "queries").launches == 20
+
+
+@RENDERERS
+def test_time_asleep_in_a_frame_limiters_swap_is_not_busy(rig, desktop, renderer):
+    began = time.monotonic()
+    app = draw(rig, renderer, "plain", "mangohud", MANGOHUD_CONFIG="fps_limit=10,no_display")
+    assert time.monotonic() - began > 1.5
+    assert app.launches == 20
+    assert app.busy_s < 0.8
+
+
+@RENDERERS
+def test_opengl_that_never_swaps_keeps_its_limit(rig, desktop, renderer):
+    rig.ask(Set("app", {"limit": "20"}))
+    app = draw(rig, renderer, "offscreen")
+    assert app.held_s > app.busy_s > 0
 
 
 def test_the_layer_is_clean_under_validation_and_passes_timelines_signalled_later(rig, desktop):
