@@ -37,11 +37,21 @@ void Rate::borrow(const Rate& other) {
 }
 
 void Rate::begin_slices(uint64_t items) {
+  // Tiny slices teach nothing, so a timing that included the driver's compiler would keep them tiny
+  // for good. But the last launch would have taken no longer whole than its slices did together.
+  if (sliced_items_ != 0 && slices_took_ > 0 && !slicing_is_futile()) {
+    const double most = static_cast<double>(slices_took_) / static_cast<double>(sliced_items_);
+    for (double& sample : samples_) sample = std::min(sample, most);
+    for (double* rate : {&typical_, &cautious_, &latest_}) *rate = std::min(*rate, most);
+  }
+  sliced_items_ = items;
+  slices_took_ = 0;
   allowance_ = whole_ > 0 ? 6 * time(whole_, items) + 100 * kMs : kForever;
 }
 
 void Rate::note_slice(Ns took) {
   allowance_ -= took;
+  slices_took_ += took;
   if (!slicing_is_futile()) return;
   samples_.fill(typical_ = cautious_ = latest_ = whole_);
 }
@@ -51,6 +61,7 @@ void Rate::observe(Ns took, uint64_t items, bool clean) {
   samples_[count_++ % samples_.size()] = latest_;
   clean_ = clean;
   untimed_ = 0;
+  sliced_items_ = 0;
   auto sorted = samples_;
   const size_t size = std::min(count_, sorted.size());
   std::partial_sort(sorted.begin(), sorted.begin() + size, sorted.begin() + size);

@@ -50,6 +50,9 @@ class Rate {
   double latest_ = 0;
   double whole_ = 0;
   Ns allowance_ = 0;
+  // Of the latest launch that was sliced, unless something has been observed since it began.
+  uint64_t sliced_items_ = 0;
+  Ns slices_took_ = 0;
   bool clean_ = false;
 };
 

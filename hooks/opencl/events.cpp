@@ -9,18 +9,42 @@ using FirstSlices = Registry<cl_event, Owned<cl_event>>;
 std::atomic<int> unset_user_events{0};
 thread_local int callback_depth = 0;
 
+// Counts as unset until it is set, or the application lets go of it and so can no longer set it.
+class UserEvent {
+ public:
+  UserEvent() { ++unset_user_events; }
+  UserEvent(const UserEvent&) = delete;
+  UserEvent& operator=(const UserEvent&) = delete;
+  ~UserEvent() { settle(); }
+  void settle() {
+    if (!settled_.exchange(true)) --unset_user_events;
+  }
+
+ private:
+  std::atomic<bool> settled_{false};
+};
+using UserEvents = Registry<cl_event, UserEvent>;
+
 class EventMarker final : public Marker {
  public:
-  explicit EventMarker(std::shared_ptr<_cl_event> event) : event_(std::move(event)) {}
+  EventMarker(std::shared_ptr<_cl_event> event, Start start)
+      : event_(std::move(event)), start_(std::move(start)) {}
   bool ended() const override {
     // Some drivers keep an event locked while its callbacks run.
     return callback_depth == 0 &&
            value_of<cl_int>(next.clGetEventInfo, event_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS) <=
                CL_COMPLETE;
   }
+  std::optional<Span> span() const override {
+    const Ns start = start_ ? start_->load() : 0;
+    if (start == 0) return {};
+    const Ns end = now();
+    return Span{start, end, end - start};
+  }
 
  private:
   std::shared_ptr<_cl_event> event_;
+  Start start_;
 };
 
 // Calls `action` once, from the driver.
@@ -49,15 +73,22 @@ cl_int set_callback(cl_event event, cl_int status, Callback callback, void* data
 
 cl_event create_user_event(cl_context context, cl_int* error) {
   cl_event event = next.clCreateUserEvent(context, error);
-  if (event != nullptr) ++unset_user_events;
+  if (event != nullptr) UserEvents::get().add(event, std::make_shared<UserEvent>());
   return event;
 }
 
 cl_int set_user_event(cl_event event, cl_int status) {
   Gate::unblocked();
+  const auto known = UserEvents::get().find(event);
   const cl_int error = next.clSetUserEventStatus(event, status);
-  if (error == CL_SUCCESS) --unset_user_events;
+  if (error == CL_SUCCESS && known) known->settle();
   return error;
+}
+
+template <auto entry, int change>
+cl_int count_event(cl_event event) {
+  UserEvents::get().count(event, change);
+  return counted<FirstSlices, entry, change>(event);
 }
 
 cl_int wait_for_events(cl_uint count, const cl_event* events) {
@@ -84,10 +115,22 @@ cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t size, v
 
 }  // namespace
 
-void watch(Queue& queue, Ticket ticket, Owned<cl_event> event) {
+Start watch_start(Queue& queue) {
+  cl_event event = nullptr;
+  if (!queue.copied.exchange(false) || next.clEnqueueMarker(queue.handle, &event) != CL_SUCCESS) {
+    return nullptr;
+  }
+  const std::shared_ptr<_cl_event> marker = Owned<cl_event>(event);
+  auto start = std::make_shared<std::atomic<Ns>>(0);
+  on_status(event, CL_COMPLETE, [start](cl_event, cl_int) { *start = now(); });
+  queue.flush(marker);  // or a driver may report it together with the launch
+  return start;
+}
+
+void watch(Queue& queue, Ticket ticket, Owned<cl_event> event, Start start) {
   const std::shared_ptr<_cl_event> shared = std::move(event);
   Gate& gate = queue.gate;
-  gate.track(ticket, std::make_shared<EventMarker>(shared));
+  gate.track(ticket, std::make_shared<EventMarker>(shared, std::move(start)));
   // If this fails, the gate still finds out by asking the marker.
   on_status(shared.get(), CL_COMPLETE,
             [&gate, ticket](cl_event, cl_int) { gate.complete(ticket); });
@@ -107,8 +150,8 @@ void install_events(cl_icd_dispatch& table) {
   table.clWaitForEvents = guarded<wait_for_events>;
   table.clGetEventInfo = guarded<get_event_info>;
   table.clGetEventProfilingInfo = guarded<get_profiling_info>;
-  table.clRetainEvent = counted<FirstSlices, &cl_icd_dispatch::clRetainEvent, +1>;
-  table.clReleaseEvent = counted<FirstSlices, &cl_icd_dispatch::clReleaseEvent, -1>;
+  table.clRetainEvent = count_event<&cl_icd_dispatch::clRetainEvent, +1>;
+  table.clReleaseEvent = count_event<&cl_icd_dispatch::clReleaseEvent, -1>;
 }
 
 }  // namespace pacue::cl

@@ -82,11 +82,21 @@ Kernel::Kernel(cl_kernel handle)
   identity_ = std::hash<std::string>{}(name_) ^ std::hash<cl_program>{}(program);
 }
 
+uint64_t Kernel::variant() {
+  if (const uint64_t known = variant_.load(std::memory_order_relaxed)) return known;
+  Sizes sizes;
+  for (const Argument& argument : arguments_) {
+    if (argument.kind == Argument::Kind::kValue) sizes.add(argument.bytes.data(), argument.size);
+  }
+  return variant_ = program_ ? program_->variant(identity_, sizes.digest()) : identity_;
+}
+
 void Kernel::record(cl_uint index, size_t size, const void* value) {
   if (index >= arguments_.size()) return record_unknown_state();
   Argument& argument = arguments_[index];
   argument.kind = value != nullptr ? Argument::Kind::kValue : Argument::Kind::kNoValue;
   argument.size = size;
+  variant_.store(0, std::memory_order_relaxed);
   if (value != nullptr) argument.bytes.assign(static_cast<const char*>(value), size);
 }
 

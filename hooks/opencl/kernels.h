@@ -1,6 +1,7 @@
 // Kernels, with a copy of their arguments for the disguised build.
 #pragma once
 
+#include "costs.h"
 #include "programs.h"
 
 namespace pacue::cl {
@@ -9,8 +10,9 @@ class Kernel {
  public:
   explicit Kernel(cl_kernel handle);
 
-  // The same for every kernel object of one function in one program.
-  uint64_t identity() const { return identity_; }
+  const std::string& name() const { return name_; }
+  // The same for launches of one function, by any kernel object, with arguments of like size.
+  uint64_t variant();
   // Null if the program came from the linker or from IL.
   Program* program() const { return program_.get(); }
 
@@ -34,6 +36,7 @@ class Kernel {
   std::shared_ptr<Program> program_;
   std::string name_;
   uint64_t identity_;
+  std::atomic<uint64_t> variant_{0};  // 0: an argument has changed
   // OpenCL leaves it to the application not to set arguments during a launch.
   std::vector<Argument> arguments_;
   bool opaque_ = false;

@@ -14,14 +14,16 @@ cl_int launch_whole(Queue& queue, const Request& request, Ticket ticket, Enqueue
   cl_event own = nullptr;
   cl_event* event = request.event == nullptr && ticket != 0 ? &own : request.event;
   cl_int error = CL_SUCCESS;
+  Start start;
   {
     const auto in_order = queue.enqueuing();
+    if (ticket != 0) start = watch_start(queue);
     error = enqueue(event);
   }
   if (error != CL_SUCCESS) {
     queue.gate.reject(ticket);
   } else if (ticket != 0) {
-    watch(queue, ticket, own != nullptr ? Owned<cl_event>(own) : share(*event));
+    watch(queue, ticket, own != nullptr ? Owned<cl_event>(own) : share(*event), std::move(start));
   }
   return error;
 }
@@ -34,8 +36,9 @@ std::optional<cl_int> launch_slices(Queue& queue, Slicer& slicer, Launch launch,
   if (alone) {
     queue.slicer = pthread_self();
     launch.sliced = true;
+    Start start = watch_start(queue);
     while ((error = slicer.enqueue(verdict.items)) == CL_SUCCESS) {
-      watch(queue, verdict.ticket, slicer.progress());
+      watch(queue, verdict.ticket, slicer.progress(), std::exchange(start, nullptr));
       launch.items -= verdict.items;
       if (launch.items == 0) break;
       verdict = queue.gate.admit(launch, false);
@@ -58,7 +61,7 @@ cl_int launch_kernel(const Request& request, Enqueue enqueue) {
   launch.items = request.items();
   if (queue == nullptr || kernel == nullptr || launch.items == 0) return enqueue(request.event);
 
-  launch.key = Costs::key(kernel->identity(), launch.items);
+  launch.key = Costs::key(kernel->variant(), launch.items);
   launch.impatient = work_may_wait_for_caller();
   if (!launch.impatient) launch.granule = Launch::kUndecided;
   Verdict verdict = queue->gate.admit(launch, true);

@@ -36,14 +36,19 @@ void keep_fields(const std::string& key, const std::vector<std::string>& fields)
   }
 }
 
-std::vector<std::string> kept_fields(const std::string& key) {
-  const File file(fopen(path_of(key).c_str(), "re"), fclose);
+std::optional<std::string> read_file(const std::string& path) {
+  const File file(fopen(path.c_str(), "re"), fclose);
   if (!file) return {};
   std::string content;
   std::array<char, 4096> block{};
   while (const size_t size = fread(block.data(), 1, block.size(), file.get())) {
     content.append(block.data(), size);
   }
+  return content;
+}
+
+std::vector<std::string> kept_fields(const std::string& key) {
+  const std::string content = read_file(path_of(key)).value_or("");
   size_t at = content.find('\0');
   if (at == std::string::npos || content.substr(0, at) != digest(content.substr(at))) return {};
   std::vector<std::string> fields;

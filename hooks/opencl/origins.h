@@ -8,6 +8,7 @@
 
 namespace pacue::cl {
 
+std::optional<std::string> read_file(const std::string& path);
 std::string digest(std::string_view bytes);
 // Fields hold no NUL. A file that is missing or damaged has none.
 void keep_fields(const std::string& key, const std::vector<std::string>& fields);

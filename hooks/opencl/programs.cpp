@@ -1,6 +1,9 @@
 #include "programs.h"
 
+#include "included.h"
+#include "narrowing.h"
 #include "origins.h"
+#include "text.h"
 
 namespace pacue::cl {
 namespace {
@@ -33,9 +36,18 @@ cl_program create_with_binary(cl_context context, cl_uint count, const cl_device
 cl_int build_program(cl_program handle, cl_uint count, const cl_device_id* devices,
                      const char* options, void(CL_CALLBACK* notify)(cl_program, void*),
                      void* data) {
+  const auto program = Programs::get().find(handle);
+  auto before = program ? program->with_includes(options) : std::nullopt;
   const cl_int error = next.clBuildProgram(handle, count, devices, options, notify, data);
-  const auto program = error == CL_SUCCESS ? Programs::get().find(handle) : nullptr;
-  if (program) program->built(handle);
+  if (error != CL_SUCCESS || !program) return error;
+  // The compiler is known to have read the same files only if it is done and they are unchanged.
+  // Other devices' builds may have read others.
+  const auto all = list_of<cl_device_id>(next.clGetProgramInfo, handle, CL_PROGRAM_DEVICES);
+  if (before && (notify != nullptr || (count != 0 && count != all.size()) ||
+                 before != program->with_includes(options))) {
+    before.reset();
+  }
+  program->built(handle, std::move(before));
   return error;
 }
 
@@ -72,7 +84,17 @@ std::optional<Source> Program::source(cl_device_id device) const {
   const std::lock_guard lock(mutex_);
   const auto options = options_.find(device);
   if (text_.empty() || options == options_.end()) return std::nullopt;
-  return Source{text_, options->second};
+  return Source{with_includes_.value_or(text_), options->second};
+}
+
+std::optional<std::string> Program::with_includes(const char* options) const {
+  const Source source{text_, options != nullptr ? options : ""};
+  return includes_files(source) ? insert_included(source) : std::nullopt;
+}
+
+uint64_t Program::variant(uint64_t kernel, uint64_t sizes) {
+  const std::lock_guard lock(variants_mutex_);
+  return variants_[kernel].identify(kernel, sizes);
 }
 
 Owned<cl_program> Program::build(cl_device_id device, const Source& source) const {
@@ -85,22 +107,43 @@ Owned<cl_program> Program::build(cl_device_id device, const Source& source) cons
   return program;
 }
 
-Program::Proof Program::examine(cl_device_id device) const {
+Program::Proof Program::examine(cl_device_id device, const std::string& kernel) {
   const auto original = source(device);
   if (!original) return {Whole::kNoSource, {}};
   if (includes_files(*original)) return {Whole::kIncludes, {}};
-  const auto probe = probe_for(*original);
-  const auto built = probe ? build(device, *probe) : nullptr;
-  if (!built) return {Whole::kUnproven, {}};
-  const Uses uses =
-      read_probe(text_of(next.clGetProgramInfo, built.get(), CL_PROGRAM_KERNEL_NAMES));
+  const auto kernels_of = [&](const Source& probe) {
+    const auto built = build(device, probe);
+    return built ? text_of(next.clGetProgramInfo, built.get(), CL_PROGRAM_KERNEL_NAMES) : "";
+  };
+  Narrowed part{*original, {}};
+  if (!kernel.empty()) {
+    part = narrow_to(*original, kernel);
+    if (part.removed.empty()) return proof(device, "");
+  } else if (const auto files = probe_for_missing_files(*original)) {
+    if (!contains(kernels_of(*files), "pacue_complete")) return {Whole::kIncludes, {}};
+  }
+  const auto probe = probe_for(part.source, part.removed);
+  const std::string kernels = probe ? kernels_of(*probe) : "";
+  if (kernels.empty()) return {Whole::kUnproven, {}};
+  const Uses uses = read_probe(kernels);
   return {uses.hazards ? Whole::kUnproven : Whole::kNoReason, uses};
 }
 
-Program::Proof Program::prove(cl_device_id device) {
+const Program::Proof& Program::proof(cl_device_id device, const std::string& kernel) {
+  const auto found = proofs_.find({device, kernel});
+  return found != proofs_.end() ? found->second
+                                : proofs_[{device, kernel}] = examine(device, kernel);
+}
+
+Program::Proof Program::prove(cl_device_id device, const std::string& kernel, bool gives_groups) {
   const std::lock_guard lock(mutex_);
-  const auto found = proofs_.find(device);
-  return found != proofs_.end() ? found->second : proofs_[device] = examine(device);
+  // One build speaks for all its kernels, unless it finds something that may be another's doing.
+  Proof found = proof(device, "");
+  if (found.uses.hazards || (found.uses.groups && !gives_groups)) found = proof(device, kernel);
+  if (found.obstacle == Whole::kNoReason && found.uses.groups && !gives_groups) {
+    found.obstacle = Whole::kDriverPicksGroups;
+  }
+  return found;
 }
 
 cl_program Program::disguised_build(cl_device_id device, const Range& whole, const Uses& uses) {
@@ -119,8 +162,9 @@ cl_program Program::disguised_build(cl_device_id device, const Range& whole, con
   return entry.get();
 }
 
-void Program::built(cl_program handle) {
+void Program::built(cl_program handle, std::optional<std::string> with_includes) {
   const std::lock_guard lock(mutex_);
+  with_includes_ = std::move(with_includes);
   proofs_.clear();
   disguises_.clear();
   for (cl_device_id device :

@@ -34,6 +34,7 @@ Result command(cl_command_queue handle, Args... args) {
   if constexpr (flag != kNeverBlocks) {
     if (std::get<flag>(std::tie(args...)) != CL_FALSE) blocked.emplace(&queue->gate);
   }
+  if (queue->in_order) queue->copied = !blocked;
   return (next.*entry)(handle, args...);
 }
 
@@ -49,17 +50,20 @@ void replace_all(cl_icd_dispatch& table) {
 
 }  // namespace
 
-Queue::Queue(cl_command_queue handle, cl_device_id its_device)
+Queue::Queue(cl_command_queue its_handle, cl_device_id its_device)
     : gate(Gate::of(identify(root_of(its_device)), Timing::kReported)),
       device(its_device),
-      handle_(handle) {}
+      handle(its_handle),
+      in_order((value_of<cl_command_queue_properties>(next.clGetCommandQueueInfo, handle,
+                                                      CL_QUEUE_PROPERTIES) &
+                CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0) {}
 
 void Queue::flush(const std::shared_ptr<_cl_event>& last) {
   {
     const std::lock_guard lock(mutex_);
     flushed_ = last;
   }
-  next.clFlush(handle_);
+  next.clFlush(handle);
 }
 
 cl_int Queue::finish() {
@@ -67,7 +71,8 @@ cl_int Queue::finish() {
   const auto flushed = flushed_.lock();
   lock.unlock();
   const Gate::Blocked blocked(&gate);
-  const cl_int error = next.clFinish(handle_);
+  copied = false;
+  const cl_int error = next.clFinish(handle);
   // rusticl 22.3 does not wait for work that was flushed before, and that flush was ours.
   cl_event event = flushed.get();
   if (error == CL_SUCCESS && event != nullptr) next.clWaitForEvents(1, &event);

@@ -10,7 +10,7 @@ namespace pacue::cl {
 
 class Queue {
  public:
-  Queue(cl_command_queue handle, cl_device_id its_device);
+  Queue(cl_command_queue its_handle, cl_device_id its_device);
 
   // Held by each command as it is enqueued, so that none lands between another thread's slices.
   std::shared_lock<std::shared_timed_mutex> enqueuing();
@@ -20,11 +20,14 @@ class Queue {
 
   Gate& gate;
   cl_device_id device;
+  cl_command_queue handle;
+  const bool in_order;
+  // A copy or the like has been enqueued since the last launch that was timed.
+  std::atomic<bool> copied{false};
   std::shared_timed_mutex order;
   std::atomic<pthread_t> slicer{};  // the thread that holds `order` exclusively
 
  private:
-  cl_command_queue handle_;
   std::mutex mutex_;
   std::weak_ptr<_cl_event> flushed_;  // expires once the gate has seen it end
 };

@@ -8,6 +8,7 @@ namespace {
 constexpr uint64_t kItemsPerGpuUnit = 2048;  // what one compute unit keeps resident
 constexpr size_t kChosenGroupSize = 256;
 constexpr size_t kLeastChosenGroupSize = 16;
+constexpr Ns kLongestPause = 3 * kSecond;
 
 uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 
@@ -32,9 +33,9 @@ Whole Slicer::plan(Kernel& kernel, cl_device_id device) {
     return obstacle;
   }
   if (kernel.program() == nullptr) return Whole::kNoSource;
-  const auto [obstacle, uses] = kernel.program()->prove(device);
+  const auto [obstacle, uses] =
+      kernel.program()->prove(device, kernel.name(), request_.local != nullptr);
   if (obstacle != Whole::kNoReason) return obstacle;
-  if (request_.local == nullptr && uses.groups) return Whole::kDriverPicksGroups;
   if (!uses.position && !uses.sizes) return Whole::kNoReason;
   twin_ = kernel.twin_in(kernel.program()->disguised_build(device, range_, uses));
   return twin_ ? Whole::kNoReason : Whole::kUnproven;
@@ -84,17 +85,28 @@ Whole Slicer::shape_groups(cl_device_id device) {
   return volume(grid) < 2 * fill ? Whole::kFewGroups : Whole::kNoReason;
 }
 
+cl_int Slicer::enqueue_box(const Range& box, cl_event* event) const {
+  // Each waits for the one before, so the last stands for all even on an out-of-order queue.
+  cl_event previous = last_.get();
+  return next.clEnqueueNDRangeKernel(request_.queue, twin_ ? twin_.get() : request_.kernel,
+                                     box.dimensions, box.offset.data(), box.global.data(),
+                                     box.local.data(), begun() ? 1 : request_.wait_count,
+                                     begun() ? &previous : request_.waits, event);
+}
+
 cl_int Slicer::enqueue(uint64_t items) {
   const uint64_t end = next_group_ + items / volume(range_.local);
   while (next_group_ < end) {
     const Range box = range_.box(next_group_, end - next_group_);
-    // Each waits for the one before, so the last stands for all even on an out-of-order queue.
-    cl_event previous = last_.get();
     cl_event event = nullptr;
-    const cl_int error = next.clEnqueueNDRangeKernel(
-        request_.queue, twin_ ? twin_.get() : request_.kernel, box.dimensions, box.offset.data(),
-        box.global.data(), box.local.data(), begun() ? 1 : request_.wait_count,
-        begun() ? &previous : request_.waits, &event);
+    cl_int error = enqueue_box(box, &event);
+    // What has run cannot be undone. The driver took this kernel a moment ago, so it is short of
+    // something that the slices in flight will give back.
+    for (Ns pause = kMs; error != CL_SUCCESS && begun() && pause < kLongestPause; pause *= 2) {
+      next.clFlush(request_.queue);
+      nap(pause);
+      error = enqueue_box(box, &event);
+    }
     if (error != CL_SUCCESS) return error;
     if (!begun()) first_ = share(event);
     last_.reset(event);

@@ -41,6 +41,7 @@ class Slicer {
  private:
   Whole plan(Kernel& kernel, cl_device_id device);
   Whole shape_groups(cl_device_id device);
+  cl_int enqueue_box(const Range& box, cl_event* event) const;
 
   const Request& request_;
   Range range_;

@@ -1,9 +1,9 @@
 #include "source.h"
 
-#include <cctype>
-#include <set>
 #include <string_view>
 #include <vector>
+
+#include "text.h"
 
 namespace pacue::cl {
 namespace {
@@ -41,24 +41,6 @@ struct Word {
   bool after_hash;  // so it may be a directive
 };
 
-bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-bool is_space(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
-
-std::string without_splices(std::string_view text) {
-  std::string joined;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '\\') {
-      const size_t end = text.find_first_not_of(" \t\r", at + 1);
-      if (end != std::string_view::npos && text[end] == '\n') {
-        at = end;
-        continue;
-      }
-    }
-    joined += text[at];
-  }
-  return joined;
-}
-
 // Words in comments and strings count too, which errs on the safe side.
 std::vector<Word> words_of(std::string_view source) {
   const std::string text = without_splices(source);
@@ -77,10 +59,6 @@ std::vector<Word> words_of(std::string_view source) {
     }
   }
   return words;
-}
-
-bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
 }
 
 std::set<std::string> watched_words(const Tripwire& tripwire, const std::vector<Word>& used) {
@@ -141,7 +119,7 @@ bool includes_files(const Source& source) {
          });
 }
 
-std::optional<Source> probe_for(const Source& source) {
+std::optional<Source> probe_for(const Source& source, const std::set<std::string>& removed) {
   const std::string all = source.text + "\n" + source.options;
   if (contains(all, "?\?=") || contains(all, "?\?/") || contains(all, "pacue_") ||
       contains(all, "_macro")) {
@@ -149,9 +127,12 @@ std::optional<Source> probe_for(const Source& source) {
   }
   const auto words = words_of(all);
   std::string head;
+  // As macros, so that a call to one still compiles.
+  for (const std::string& name : removed) head += "#define " + name + "\n";
   std::string tail = "\n\nvoid pacue_probe(void) { int pacue_canary; }\n";
   for (const Tripwire& tripwire : kTripwires) {
-    const auto watched = watched_words(tripwire, words);
+    auto watched = watched_words(tripwire, words);
+    if (tripwire.kind == "foreign") watched.insert(removed.begin(), removed.end());
     if (meddles(words, watched)) return std::nullopt;
     std::string wires =
         "#pragma push_macro(\"pacue_no_$\")\n#define pacue_no_$\n"

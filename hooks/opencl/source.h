@@ -4,6 +4,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -16,7 +17,7 @@ struct Source {
   std::string options;
 };
 
-// What a program makes use of, in any of its kernels.
+// What a text makes use of, in any of its functions.
 struct Uses {
   bool position = false;  // group ids or the offset, which differ in a slice
   bool sizes = false;     // the size of the range, likewise
@@ -27,11 +28,12 @@ struct Uses {
 // Its text without any byte-order mark, which is only allowed at the very start.
 std::string_view body(const Source& source);
 
-// Included files may have changed since the build, so nothing can be proved about such a program.
+// Included files may change, so nothing can be proved about a text until they are in it.
 bool includes_files(const Source& source);
 
 // A program whose kernels' names tell what `source` uses; nothing if it would hide that.
-std::optional<Source> probe_for(const Source& source);
+// Using a function that was `removed` from it counts as a hazard.
+std::optional<Source> probe_for(const Source& source, const std::set<std::string>& removed);
 Uses read_probe(const std::string& kernel_names);
 
 // Definitions that give a slice of `whole` the ids and sizes of the whole.

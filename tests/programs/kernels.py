@@ -1,7 +1,8 @@
 """Runs a kernel for each line of input, and prints a digest of what it computed.
 
 A line is JSON: source, size, local, offset, and optionally options, binary (a file to cache the
-build in) and out_of_order. A kernel is `work(global uint *out, local uint *scratch, uint turn)`;
+build in), out_of_order, turns, rewrite (a file to change after the build) and user_event (to release
+one unset). A kernel is `work(global uint *out, local uint *scratch, uint turn)`;
 without a local size, `scratch` is a uint.
 """
 
@@ -37,9 +38,13 @@ for line in sys.stdin:
     case = json.loads(line)
     modes = MODES.PROFILING_ENABLE | MODES.OUT_OF_ORDER_EXEC_MODE_ENABLE * ("out_of_order" in case)
     queue, kernel = cl.CommandQueue(context, properties=modes), cl.Kernel(build(case), "work")
+    if "rewrite" in case:
+        Path(case["rewrite"]).write_text("#define ID get_local_id\n")
+    if "user_event" in case:
+        cl.UserEvent(context)
     result = np.zeros(math.prod(case["size"]), np.uint32)
     buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=result)
-    for turn in range(6):
+    for turn in range(case.get("turns", 6)):
         began = time.monotonic()
         arguments = buffer, cl.LocalMemory(4096) if case["local"] else np.uint32(0), np.uint32(turn)
         event = kernel(queue, case["size"], case["local"], *arguments, global_offset=case["offset"])

@@ -9,10 +9,19 @@ import pytest
 from pacue_gui.demo.job import Job
 from pacue_gui.demo.rig import hooked
 from pacue_gui.protocol import Rank
-from tests.support import finished, keep_busy, run, script, until
+from tests.support import PIPES, compile_c, finished, keep_busy, run, script, until
 
 GEOMETRY = ["get_group_id", "get_num_groups", "get_global_size", "get_global_offset"]
 LOCAL = ["get_local_id", "get_local_size"]
+NEIGHBOURS = """
+uint wait(global uint *p);
+uint place(void) { return get_group_id(0); }  // }
+uint wait(global uint *p) { for (int i = 0; i < 2; i++) atomic_inc(p); return '}'; }
+kernel __attribute__((reqd_work_group_size(8, 1, 1))) void other(global uint *p) {
+#define SEVEN 7
+    p[get_local_id(0)] = wait(p);
+}
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -23,11 +32,11 @@ def foreground(rig, manager):
 
 
 class Runner:
-    def __init__(self, rig, platform="Portable"):
+    def __init__(self, rig, platform="Portable", **env):
         self.rig = rig
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         command = script("kernels", platform)
-        self.hooked = rig.spawn([*hooked("kernels"), *command], **pipes)
+        self.hooked = rig.spawn([*hooked("kernels"), *command], env=rig.environment | env, **pipes)
         self.native = rig.spawn(command, **pipes)
 
     @staticmethod
@@ -38,10 +47,12 @@ class Runner:
         assert line.startswith(b"{"), line  # the proof's builds must not print anything
         return json.loads(line)
 
-    def slices(self, case):
+    def slices(self, case, prepare=lambda: None):
         """How many it took, once the result is known to be the same."""
         before = self.rig.app("kernels")
+        prepare()
         self.seen = self._run(self.hooked, case)
+        prepare()
         assert self.seen["digest"] == self._run(self.native, case)["digest"], case
         return self.rig.app("kernels").slices - (before.slices if before else 0)
 
@@ -120,15 +131,61 @@ def test_what_can_still_be_sliced(rig):
         assert runner.slices(sliceable) > 0, sliceable
 
 
+@pytest.mark.parametrize("platform", ["Portable", "rusticl"])
+def test_a_kernel_is_judged_apart_from_its_neighbours(rig, platform):
+    runner = Runner(rig, platform)
+    assert runner.slices(case(["place()", "SEVEN"], head=NEIGHBOURS)) > 0
+    assert runner.slices(case(["SEVEN"], head=NEIGHBOURS, local=None)) > 0
+
+
+def test_included_files_count_as_they_were_at_the_build(rig):
+    (rig.folder / "more").mkdir()
+    (rig.folder / "more/all.h").write_text(
+        '#pragma once\n#include "id.h"\n#include "all.h"\nuint one(void) { return 1; }\n'
+        "#ifndef __OPENCL_VERSION__\n#include <absent.h>\n#endif"
+    )
+    head = '# /**/ inc\\\nlude "more/all.h"\n#include <more/all.h>'
+    changing = rig.folder / "more/id.h"
+    including = case(["ID(0)", "one()"], head=head, options=f"-I {rig.folder}", rewrite=str(changing))
+    runner = Runner(rig)
+    assert runner.slices(including, lambda: changing.write_text("#define ID get_group_id")) > 0
+
+
+def test_a_first_launch_is_sliced_even_after_a_user_event_was_dropped(rig):
+    assert Runner(rig).slices(case([], turns=1, user_event=True)) > 0
+
+
+def test_a_slice_that_the_driver_refuses_is_tried_again(rig):
+    layer = compile_c("faulty_layer", rig.folder / "faulty.so", "-shared", "-fPIC")
+    runner = Runner(rig, OPENCL_LAYERS=str(layer))
+    assert runner.slices(case([], turns=2)) > 0
+
+
+def test_compile_times_do_not_keep_a_tiny_kernel_sliced(rig):
+    cold = rig.environment | {"POCL_CACHE_DIR": str(rig.folder / "cold")}
+    process = rig.spawn([*hooked("tiny"), *script("tiny_launches")], env=cold, **PIPES)
+    slices = []
+    for _ in range(2):
+        process.stdin.write(b"500\n")
+        process.stdin.flush()
+        assert process.stdout.readline() == b"done\n"
+        slices.append(rig.app("tiny").slices)
+    assert slices[1] - slices[0] < 500
+
+
 def test_what_must_run_whole(rig):
     (rig.folder / "id.h").write_text("#define ID get_group_id\n")
+    (rig.folder / "add.h").write_text("#define ADD atomic_add\n")
     runner = Runner(rig)
     for whole in (
         case(["atomic_add(out + at, 1)"]),
         case(["PASTE(atom, ic_add)(out + at, 1)"], head="#define PASTE(a, b) a ## b"),
         case([], body='__asm__("");'),
         case(["get_local_id(0)"], local=None),
-        case(["ID(0)"], head='# /**/ inc\\\nlude "id.h"', options=f"-I{rig.folder}"),
+        case(["ADD(out + at, 1)"], head='#include "add.h"', options=f"-I{rig.folder}"),
+        case(["1"], head='#define FILE "id.h"\n#include FILE', options=f"-I{rig.folder}"),
+        case(["wait(out + at)"], head=NEIGHBOURS),
+        case(["PASTE(wa, it)(out + at)"], head=NEIGHBOURS + "#define PASTE(a, b) a ## b"),
         case(["get_group_id(0)"], head="#undef get_group_id"),
         case([], size=(128,)),
     ):
