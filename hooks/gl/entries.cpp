@@ -13,29 +13,30 @@ constexpr Ns kShortestWork = 200 * kUs;  // a shorter wait is mostly the call it
 
 using Contexts = Registry<void*, Context>;
 
-struct Binding {
-  void* (*current_context)() = nullptr;
-  GetAddress get_address = nullptr;
+// GLX or EGL. A program may load either long after the other.
+class Binding {
+ public:
+  constexpr Binding(const char* current_name, const char* address_name)
+      : current_name_(current_name), address_name_(address_name) {}
 
-  Binding(const char* current_name, const char* address_name) {
-    find(current_context, current_name);
-    find(get_address, address_name);
+  void look_up() {
+    if (current_context_ != nullptr) return;
+    get_address_ = reinterpret_cast<GetAddress>(next_definition(address_name_));
+    if (get_address_ == nullptr) return;
+    current_context_ = reinterpret_cast<void* (*)()>(next_definition(current_name_));
   }
-  void* handle() const {
-    return current_context != nullptr && get_address != nullptr ? current_context() : nullptr;
-  }
+  void* handle() const { return current_context_ != nullptr ? current_context_.load()() : nullptr; }
+  GetAddress get_address() const { return get_address_; }
+
+ private:
+  const char* current_name_;
+  const char* address_name_;
+  std::atomic<void* (*)()> current_context_{nullptr};
+  std::atomic<GetAddress> get_address_{nullptr};
 };
 
-const Binding& glx() {
-  static const Binding binding("glXGetCurrentContext", "glXGetProcAddressARB");
-  return binding;
-}
-
-const Binding& egl() {
-  static const Binding binding("eglGetCurrentContext", "eglGetProcAddress");
-  return binding;
-}
-
+Binding glx("glXGetCurrentContext", "glXGetProcAddressARB");
+Binding egl("eglGetCurrentContext", "eglGetProcAddress");
 std::atomic<bool> ever_swapped{false};
 
 thread_local struct {
@@ -63,7 +64,7 @@ std::shared_ptr<Context> context_of(const Binding& binding) {
   if (handle == nullptr) return nullptr;
   auto context = Contexts::get().find(handle);
   if (context == nullptr) {
-    context = std::make_shared<Context>(binding.get_address);
+    context = std::make_shared<Context>(binding.get_address());
     Contexts::get().add(handle, context);
   }
   return context->gate() != nullptr ? context : nullptr;
@@ -71,8 +72,11 @@ std::shared_ptr<Context> context_of(const Binding& binding) {
 
 // For a call that does not tell whether GLX or EGL made the context.
 std::shared_ptr<Context> current_context() {
-  auto context = context_of(glx());
-  return context ? context : context_of(egl());
+  if (glx.handle() == nullptr && egl.handle() == nullptr) {
+    glx.look_up();
+    egl.look_up();
+  }
+  return context_of(glx.handle() != nullptr ? glx : egl);
 }
 
 void begin(Context& context) {
@@ -91,9 +95,10 @@ void draw(Call& /*call*/) {
   if (context && context->swaps) begin(*context);
 }
 
-template <const Binding& (*binding)()>
+template <Binding& binding>
 void swap(Call& call) {
-  const auto context = context_of(binding());
+  binding.look_up();
+  const auto context = context_of(binding);
   if (context == nullptr) return;
   ever_swapped = true;
   if (!std::exchange(context->swaps, true)) context->gate()->presented();
@@ -101,7 +106,7 @@ void swap(Call& call) {
   if (frame.gate == nullptr) begin(*context);
   frame.gate->foretell(frame.ticket, context->end_frame(frame.began));
   call.make();
-  frame = {&binding(), nullptr, 0, 0};
+  frame = {&binding, nullptr, 0, 0};
   context->gate()->presented();
 }
 

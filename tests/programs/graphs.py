@@ -65,7 +65,9 @@ class Case:
         return graph, nodes
 
     def change(self) -> None:
-        node = self.chance.choice([n for n, k in enumerate(self.kinds) if k in {"Kernel", "Memset"}])
+        node = self.chance.choice(
+            [n for n, k in enumerate(self.kinds) if k in {"Kernel", "Memset"}]
+        )
         kind, handle = self.kinds[node], self.nodes[node]
         how = self.chance.choice(["set", "enable", "update", "source"])
         how = "set" if self.shape == "streams" else how

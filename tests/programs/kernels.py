@@ -1,8 +1,8 @@
 """Runs a kernel for each line of input, and prints a digest of what it computed.
 
 A line is JSON: source, size, local, offset, and optionally options, binary (a file to cache the
-build in), out_of_order, turns, rewrite (a file to change after the build) and user_event (to release
-one unset). A kernel is `work(global uint *out, local uint *scratch, uint turn)`;
+build in), out_of_order, turns, rewrite (a file to change after the build) and user_event (to
+release one unset). A kernel is `work(global uint *out, local uint *scratch, uint turn)`;
 without a local size, `scratch` is a uint.
 """
 

@@ -70,4 +70,6 @@ class Driver:
 
     def add_node(self, graph: int, kind: str, before: Sequence[int], parameters: bytes) -> int:
         earlier = (c_void_p * len(before))(*before)
-        return self.make(f"GraphAdd{kind}Node", graph, earlier, len(before), parameters, self.context)
+        return self.make(
+            f"GraphAdd{kind}Node", graph, earlier, len(before), parameters, self.context
+        )

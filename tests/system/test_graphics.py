@@ -81,13 +81,16 @@ def test_swaps_leave_no_error_with_or_without_timestamps(rig, manager, api, rend
         run(rig, *hooked("app"), swaps, api, env={"force_gl_renderer": renderer}).stdout == "100\n"
     )
     app = finished(rig, "app")
-    assert (app.launches, app.processor == "cpu") == (100, renderer == "llvmpipe")
+    # The read before the first swap counts too.
+    assert (app.launches, app.processor == "cpu") == (101, renderer == "llvmpipe")
     assert app.busy_s > 0
 
 
 def draw(rig, renderer, way, *prefix, **env):
     program = compile_c("gl_habits", rig.folder / "gl_habits", "-lGL", "-lX11")
-    done = run(rig, *hooked("app"), *prefix, program, way, env={"force_gl_renderer": renderer, **env})
+    done = run(
+        rig, *hooked("app"), *prefix, program, way, env={"force_gl_renderer": renderer, **env}
+    )
     assert done.stdout.endswith("right\n")
     return finished(rig, "app")
 

@@ -47,7 +47,9 @@ class Runner:
 
 
 @BOTH
-def test_generated_graphs_and_their_updates_give_the_same_results(rig: Any, built: Any, api: str) -> None:
+def test_generated_graphs_and_their_updates_give_the_same_results(
+    rig: Any, built: Any, api: str
+) -> None:
     runner = Runner(rig, built, api).start_foreground()
     assert sum(runner.launches_cut("mixed", seed) > 0 for seed in range(8)) > 3
     # A change comes after every launch, so these show that it was followed.
@@ -64,4 +66,6 @@ def test_graphs_go_whole_while_nobody_would_gain(rig: Any, built: Any, api: str)
 
 
 def test_graphs_go_whole_on_a_card_that_was_not_checked(rig: Any, built: Any) -> None:
-    assert Runner(rig, built, "cuda", checked=False).start_foreground().launches_cut("mixed", 1) == 0
+    assert (
+        Runner(rig, built, "cuda", checked=False).start_foreground().launches_cut("mixed", 1) == 0
+    )

@@ -146,7 +146,9 @@ def test_included_files_count_as_they_were_at_the_build(rig):
     )
     head = '# /**/ inc\\\nlude "more/all.h"\n#include <more/all.h>'
     changing = rig.folder / "more/id.h"
-    including = case(["ID(0)", "one()"], head=head, options=f"-I {rig.folder}", rewrite=str(changing))
+    including = case(
+        ["ID(0)", "one()"], head=head, options=f"-I {rig.folder}", rewrite=str(changing)
+    )
     runner = Runner(rig)
     assert runner.slices(including, lambda: changing.write_text("#define ID get_group_id")) > 0
 
