@@ -1,6 +1,6 @@
 // GLX and EGL. A frame is one launch: from the first clear or viewport after a swap, to the next
-// swap. Draw calls are left alone, since there are thousands to a frame. A program that never
-// swaps is held at the calls that wait for its work.
+// swap. Draw calls are left alone, since there are thousands to a frame. A program that does not
+// swap is held at the calls that wait for its work.
 #include "context.h"
 #include "interposer.h"
 #include "registry.h"
@@ -10,6 +10,7 @@ namespace pacue::gl {
 namespace {
 
 constexpr Ns kShortestWork = 200 * kUs;  // a shorter wait is mostly the call itself
+constexpr Ns kLongestFrame = 250 * kMs;
 
 using Contexts = Registry<void*, Context>;
 
@@ -37,7 +38,10 @@ class Binding {
 
 Binding glx("glXGetCurrentContext", "glXGetProcAddressARB");
 Binding egl("eglGetCurrentContext", "eglGetProcAddress");
-std::atomic<bool> ever_swapped{false};
+std::atomic<Ns> swapped_at{0};
+
+// Blender, for one, swaps as it makes a context and then renders off screen.
+bool is_offscreen() { return now() - swapped_at.load(std::memory_order_relaxed) > kLongestFrame; }
 
 thread_local struct {
   const Binding* swapped_with;  // set between a swap and the next frame
@@ -46,7 +50,7 @@ thread_local struct {
   Ns began;
 } frame{};
 
-// When a program that never swaps began to draw what it will next wait for; 0 if it has not.
+// When a program that does not swap began to draw what it will next wait for; 0 if it has not.
 thread_local struct {
   Ns time;
   Ns cpu_time;
@@ -88,7 +92,7 @@ void begin(Context& context) {
 }
 
 void draw(Call& /*call*/) {
-  if (!ever_swapped && drawing_since.time == 0) drawing_since = {now(), cpu_time()};
+  if (drawing_since.time == 0 && is_offscreen()) drawing_since = {now(), cpu_time()};
   if (frame.swapped_with == nullptr) return;
   // A context that has never swapped draws off screen, and nothing would end its frame.
   const auto context = Contexts::get().find(frame.swapped_with->handle());
@@ -100,19 +104,23 @@ void swap(Call& call) {
   binding.look_up();
   const auto context = context_of(binding);
   if (context == nullptr) return;
-  ever_swapped = true;
   if (!std::exchange(context->swaps, true)) context->gate()->presented();
 
   if (frame.gate == nullptr) begin(*context);
   frame.gate->foretell(frame.ticket, context->end_frame(frame.began));
   call.make();
   frame = {&binding, nullptr, 0, 0};
+  drawing_since = {};
   context->gate()->presented();
+  swapped_at = now();
 }
 
 void wait(Call& call) {
-  const auto context = ever_swapped ? nullptr : current_context();
+  const auto context = is_offscreen() ? current_context() : nullptr;
   if (context == nullptr) return;
+  // What began as a frame is billed here instead.
+  if (frame.gate != nullptr) frame.gate->reject(frame.ticket);
+  frame = {};
   UnseenWork work(*context->gate(), context.get());
   call.make();
   Ns used = work.waited();

@@ -55,7 +55,8 @@ size_t end_of_literal(std::string_view text, size_t at) {
 std::optional<std::vector<std::string>> plain_lines(std::string_view text) {
   if (text.rfind("\xEF\xBB\xBF", 0) == 0) text.remove_prefix(3);
   const std::string joined = without_splices(text);
-  if (contains(joined, "?\?/") || contains(joined, "?\?=") || contains(joined, {"", 1})) return {};
+  if (contains(joined, "?\?/") || contains(joined, "?\?=") || joined.find('\0') != kNowhere)
+    return {};
   for (size_t at = 0; (at = joined.find('\r', at)) != kNowhere;) {
     if (joined[++at] != '\n') return {};
   }

@@ -117,8 +117,8 @@ CUresult cuFuncGetParamInfo(CUfunction kernel, size_t index, size_t* offset, siz
 }
 // As OptiX launches, through the driver's private functions.
 CUresult launchPrivately(uint64_t threads, void** arguments, CUstream stream) {
-  return as(card::launch(reinterpret_cast<void*>(card::kChurn), threads, arguments,
-                         card::stream(stream)));  // NOLINT(performance-no-int-to-ptr)
+  auto* churn = reinterpret_cast<void*>(card::kChurn);  // NOLINT(performance-no-int-to-ptr)
+  return as(card::launch(churn, threads, arguments, card::stream(stream)));
 }
 CUresult cuMemAlloc_v2(CUdeviceptr* memory, size_t size) { return give(memory, calloc(size, 1)); }
 CUresult cuMemsetD32_v2(CUdeviceptr, unsigned, size_t) { return CUDA_SUCCESS; }

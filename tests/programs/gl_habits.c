@@ -3,6 +3,7 @@
 #include <GL/glx.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { kSide = 64, kFrames = 20 };
 
@@ -37,10 +38,12 @@ int main(int count, char** words) {
   const int offscreen = strcmp(way, "offscreen") == 0;
   int wrong = 0;
   open_window();
+  if (offscreen) glXSwapBuffers(display, window);  // as Blender begins
   for (int frame = 0; frame < kFrames; ++frame) {
     glClear(GL_COLOR_BUFFER_BIT);
     if (strcmp(way, "queries") == 0 && frame % 3 == 2) wrong += count_pixels(frame);
     if (offscreen) {
+      if (frame < 2) usleep(300000);  // longer than any frame
       glEnable(GL_BLEND);
       glBlendFunc(GL_ONE, GL_ONE);
       for (int layer = 0; layer < 3000; ++layer) glRectf(-1, -1, 1, 1);
