@@ -2,9 +2,12 @@
 
 import itertools
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
 
 from benchmarks import workers
 from benchmarks.stage import FRONT, PACUE, UNMANAGED, Run, Stage
@@ -13,8 +16,8 @@ from pacue_gui.demo import figures
 from pacue_gui.demo.job import GROUP, Job
 from pacue_gui.demo.rig import Rig, Worker, hooked
 from pacue_gui.protocol import Rank
-from tests.support import CUDART, ROOT, script
 
+TESTS = Path(__file__).parents[1] / "tests"
 NODES = 500
 SETTLE = 1.0
 SCENES = list(itertools.product((60, 144), (0.5, 0.8), (10, 20, 50)))
@@ -29,13 +32,15 @@ def _job(ms: float, parts: int = 1, hz: float = 0) -> Job:
 def _modelled_card() -> Iterator[dict[str, tuple[Worker, Worker]]]:
     """A game and a job that launches graphs, under each scheduler."""
     with Rig() as rig:
-        source, card = ROOT / "tests/drivers/cuda.cpp", rig.folder / "card"
+        source, card = TESTS / "drivers/cuda.cpp", rig.folder / "card"
         options = "-std=c++17", "-O1", "-shared", "-fPIC", "-Wl,-Bsymbolic"
-        output = "-isystem", CUDART.parents[1] / "include", "-o", rig.folder / "libcuda.so.1"
+        files = metadata.files("nvidia-cuda-runtime") or []
+        header = next(Path(file.locate()) for file in files if file.name == "cuda.h")
+        output = "-isystem", header.parent, "-o", rig.folder / "libcuda.so.1"
         subprocess.run(["c++", *options, source, *output], check=True)
         card.write_bytes(bytes(16))
         rig.environment |= {"LD_LIBRARY_PATH": str(rig.folder), "MODEL_CARD": str(card)}
-        rig.start_manager(script("checked_manager"))
+        rig.start_manager([sys.executable, str(TESTS / "programs/checked_manager.py")])
         rig.ask(Rank([FRONT]))
         game, job = workers.command("cuda"), workers.command("graph")
         yield {
