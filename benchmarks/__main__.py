@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import batches, control, cutting, everyday, frames, moves, overhead, shares
+from benchmarks import batches, control, cutting, everyday, frames, graphs, moves, overhead, shares
 from benchmarks.stage import Options, Stage
 from benchmarks.tables import Report
 from pacue_gui.demo.rig import Rig
@@ -30,7 +30,7 @@ def main(
     with Rig() as rig:
         stage = Stage(rig, options)
         report.say(f"{stage.device}, {os.cpu_count()} cores; {repeats} repeats of {seconds:g} s.")
-        for benchmark in (everyday, frames, cutting, shares, overhead, moves, batches, control):
+        for benchmark in (everyday, frames, cutting, graphs, shares, overhead, moves, batches, control):
             benchmark.run(stage, report)
 
 
