@@ -30,7 +30,17 @@ def main(
     with Rig() as rig:
         stage = Stage(rig, options)
         report.say(f"{stage.device}, {os.cpu_count()} cores; {repeats} repeats of {seconds:g} s.")
-        for benchmark in (everyday, frames, cutting, graphs, shares, overhead, moves, batches, control):
+        for benchmark in (
+            everyday,
+            frames,
+            cutting,
+            graphs,
+            shares,
+            overhead,
+            moves,
+            batches,
+            control,
+        ):
             benchmark.run(stage, report)
 
 

@@ -76,6 +76,7 @@ class _Client:
     async def _answer(self, request: protocol.Request) -> Reply:
         manager = self._manager
         manager.reload()
+        manager.senses.meet(self.pid, isinstance(request, protocol.Watch) and request.panel)
         match request:
             case protocol.Report():
                 return Reply(status=await manager.fresh_status())

@@ -30,6 +30,7 @@ class Presence:
     sitter: Sitter | None = None
     reading: Reading | None = None
     frames: Frames | None = None
+    unseated: bool = False
 
 
 class View(NamedTuple):
@@ -192,4 +193,12 @@ class Observer:
                 memory = 0 if key in counted else reading.memory or 0
                 use = Use(name, reading.processor, None, active, load, draws, memory)
                 frames = self.window_frames if name == owner else None
-                yield Presence(use, reading.pid, self._program(reading.pid), None, reading, frames)
+                yield Presence(
+                    use,
+                    reading.pid,
+                    self._program(reading.pid),
+                    None,
+                    reading,
+                    frames,
+                    reading.pid in self.unseated,
+                )

@@ -8,6 +8,7 @@ from functools import reduce
 
 from pacue_gui.history import History
 from pacue_gui.launch import advice
+from pacue_gui.layout import SEATS
 from pacue_gui.manager.holders import Holder
 from pacue_gui.manager.learning import Learning
 from pacue_gui.manager.moves import Itinerary, Moves
@@ -193,6 +194,8 @@ def _note(
         return f"It has anti-cheat, so it gets no hook. To take the risk: {fix}"
     if obstacle == Obstacle.ACCOUNT and main.program and main.program.unit:
         return f"It is a service. Run `{advice.add_service(main.program.unit)}`."
+    if main.unseated:
+        return f"All {SEATS} seats on its processor are taken. It is managed once one is free."
     if main.sitter is None:
         return (main.program.lost if main.program and not obstacle else "") or _WAYS_IN[obstacle]
     notes = []

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import math
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from pacue_gui.manager.observer import Observer, View
 from pacue_gui.policy.model import Preferences
-from pacue_gui.sensors import headset, load, lock, playback, power
+from pacue_gui.sensors import headset, load, lock, login, playback, power
 from pacue_gui.sensors.devices import Catalogue
 from pacue_gui.sensors.focus import FocusSensor
 from pacue_gui.sensors.focus.base import Focus
@@ -51,6 +52,21 @@ class Senses:
         self._focused_before = Focus()
         self._unfocus: asyncio.TimerHandle | None = None
 
+        self._left_desktop = threading.Event()
+        self._follow_desktop()
+
+    def meet(self, pid: int, panel: bool) -> None:
+        """A client may be on a desktop that began after the manager. Only a panel's replaces one
+        that is still there, since other clients may run inside a nested compositor."""
+        if (panel or not self.desktop) and login.join(pid):
+            self._left_desktop.set()
+            self._left_desktop, self._focus = threading.Event(), FocusSensor()
+            self._observer.screen_saver, self._observer.players = False, {}
+            self._frames.watch(None, None)
+            self._focus_on(Focus())
+            self._follow_desktop()
+
+    def _follow_desktop(self) -> None:
         self._follow(self._focus.changes, self._on_focus, Focus())
         self._follow(lock.screen_saver_states, self._on_screen_saver, False)
         nobody: frozenset[int | str] = frozenset()
@@ -73,7 +89,7 @@ class Senses:
             with contextlib.suppress(RuntimeError):  # the loop has closed
                 self._loop.call_soon_threadsafe(take, state)
 
-        follow(states, report, absent)
+        follow(states, report, absent, self._left_desktop)
 
     def _on_screen_saver(self, active: bool) -> None:
         self._observer.screen_saver = active

@@ -12,23 +12,31 @@ _State = TypeVar("_State")
 
 
 def follow(
-    states: Callable[[], Iterator[_State]], report: Callable[[_State], object], absent: _State
+    states: Callable[[], Iterator[_State]],
+    report: Callable[[_State], object],
+    absent: _State,
+    stop: threading.Event | None = None,
 ) -> None:
-    """Reports from a thread of its own. `states` raises OSError if its source is not there."""
+    """Reports from a thread of its own, until `stop`. `states` raises OSError if its source is
+    not there."""
+
+    stop = stop or threading.Event()
 
     def run() -> None:
         wait, last = SHORTEST_WAIT, absent
-        while True:
+        while not stop.is_set():
             began = time.monotonic()
             try:
                 for state in states():
+                    if stop.is_set():
+                        return
                     if state != last:
                         report(last := state)
             except OSError:
                 pass
             except Exception:  # another program said something unforeseen
                 log.exception("A sensor failed, and will start again.")
-            if last != absent:
+            if last != absent and not stop.is_set():
                 report(last := absent)
             lasted = time.monotonic() - began > 1
             time.sleep(wait := SHORTEST_WAIT if lasted else min(2 * wait, LONGEST_WAIT))

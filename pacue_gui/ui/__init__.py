@@ -1,5 +1,6 @@
 """The tray and the panel, a client of the manager's socket."""
 
+import contextlib
 import os
 
 from pacue_gui.errors import PacueError
@@ -16,6 +17,10 @@ def start(hidden: bool) -> int:
         raise PacueError("There is no display. `pacue daemon` runs without one.")
     with only_instance(show_other=not hidden) as later_starts:
         if later_starts is None:
+            from pacue_gui import client, protocol
+
+            with contextlib.suppress(PacueError):  # this may be a second login, to be followed now
+                client.ask(protocol.Watch(detail=False, panel=True))
             return 0
         from pacue_gui.ui.application import run_panel
 

@@ -143,7 +143,9 @@ class _Observer(Observer):
     """Of processes that do not exist."""
 
     def __init__(self, card, preferences):
-        super().__init__(card.gates.sitters, SimpleNamespace(preferences=preferences, meet=lambda *_: None))
+        super().__init__(
+            card.gates.sitters, SimpleNamespace(preferences=preferences, meet=lambda *_: None)
+        )
         self._name = lambda pid: card.processes[pid - 1].program.name
         self._program = self._owner = lambda _: None
         self.forget_the_dead = lambda: None

@@ -135,11 +135,18 @@ def test_bursts_with_no_cadence_wait_little(bridge, seed):
 
 
 @pytest.mark.parametrize("kernel", [20 * MS, 200 * MS])
-def test_work_that_fits_no_gap_stays_within_the_floor(bridge, kernel):
-    programs = [Program("front", 4 * MS, period=16 * MS), Program("back", kernel, sliceable=False)]
+def test_work_that_would_make_frames_late_stays_within_the_floor(bridge, kernel):
+    programs = [Program("front", 11 * MS, period=16 * MS), Program("back", kernel, sliceable=False)]
     card = Card(bridge, programs, Preferences(), owner="front")
+    card.run(4)
+    assert 0.04 <= card.run(40)[1] <= 0.055
+
+
+def test_with_no_floor_nothing_overlaps_frames_that_have_slack(bridge):
+    programs = [Program("front", 2 * MS, period=16 * MS), Program("back", 20 * MS, sliceable=False)]
+    card = Card(bridge, programs, Preferences(floor=0), owner="front")
     card.run(2)
-    assert 0.04 <= card.run(40)[1] <= 0.0505
+    assert card.run(5)[1] == 0
 
 
 @pytest.mark.parametrize("kernel", [100 * US, 2 * MS, 33 * MS, 480 * MS])

@@ -7,6 +7,7 @@ import os
 import queue
 import shutil
 import socket
+import statistics
 import subprocess
 import tempfile
 import threading
@@ -24,6 +25,7 @@ from tests.support import pacue, run, until
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 SANDBOX = "bwrap", "--dev-bind", "/", "/", "--unshare-pid"
 XTERM = "-fa", "Monospace", "-e", "sleep", "600"
+TICKING = "sh", "-c", "while sleep 0.05; do printf .; done"
 
 
 def open_window(rig, name, program, *arguments, sandbox=()):
@@ -45,6 +47,23 @@ def check_focus(rig, desktop, *window):
     expect(desktop, "one")
 
 
+def check_frames(rig, name, *window):
+    """The window has no hook, and draws about 20 times a second."""
+    program = open_window(rig, name, *window)
+    with socket.socket(socket.AF_UNIX) as link, link.makefile() as lines:
+        link.connect(str(rig.address))
+        link.sendall(b'{"do": "watch"}\n')
+
+        def rate():
+            reply = json.loads(lines.readline())
+            frames = reply.get("recent", {}).get("frames", [])
+            front = reply["status"]["foreground"]
+            return front == name and len(frames) > 20 and 40 < statistics.median(frames) < 90
+
+        until(rate, wait=lambda _: None)
+    program.terminate()
+
+
 def check_sandbox(rig, desktop):
     """Its window claims pid 2."""
     open_window(rig, "boxed", "xterm", "-T", "boxed", *XTERM, sandbox=SANDBOX)
@@ -58,13 +77,14 @@ def test_x11(rig, window_manager):
     desktop = Desktop(rig, ["i3"] if window_manager == "i3" else [])
     rig.start_manager()
     check_focus(rig, "X11", "xterm", *XTERM)
+    check_frames(rig, "drawing", "xterm", "-fa", "Monospace", "-e", *TICKING)
     check_sandbox(rig, "X11")
     assert desktop.xdotool("getwindowpid", desktop.window("boxed")) == "2\n"
 
 
 def test_kwin(rig, bus, home):
     """Its Wayland build cannot start here, but runs scripts just as this one does."""
-    rig.environment["KWIN_COMPOSE"] = "N"
+    rig.environment["KWIN_COMPOSE"] = "O2"  # it sees frames only while compositing
     desktop = Desktop(rig, ["kwin_x11"])
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(rig.environment, "WAYLAND_DISPLAY", "pretended")
@@ -72,6 +92,7 @@ def test_kwin(rig, bus, home):
         rig.start_manager().kill()  # which leaves its script behind
         rig.start_manager()
     check_focus(rig, "KWin", "xterm", *XTERM)
+    check_frames(rig, "drawing", "xterm", "-fa", "Monospace", "-e", *TICKING)
     check_sandbox(rig, "KWin")
     desktop.window_manager.kill()
     expect(None, None)
@@ -114,6 +135,7 @@ def test_sway(rig):
         }
         rig.start_manager()
         check_focus(rig, "sway", "foot", "sleep", "600")
+        check_frames(rig, "drawing", "xterm", "-fa", "Monospace", "-e", *TICKING)
         check_sandbox(rig, "sway")
         sway.terminate()
         sway.wait()
@@ -147,6 +169,7 @@ def test_gnome(rig, bus, home):
 
     until(leaves_the_overview)
     check_focus(rig, "GNOME", "foot", "sleep", "600")
+    check_frames(rig, "drawing", "foot", *TICKING)
     shell.kill()
     expect(None, None)
 
@@ -171,7 +194,7 @@ def test_the_extension_for_gnome_45_is_a_module_that_reports(rig, home):
     said = run(
         rig, "env", "-u", "DBUS_SESSION_BUS_ADDRESS", "dbus-run-session", "gjs", "-m", "shell.js"
     ).stdout
-    assert json.loads(said) == {"pid": 7, "windowed": [7]}
+    assert json.loads(said) == {"pid": 7, "windowed": [7], "refresh_hz": 0}
 
 
 class Hyprland:
@@ -194,6 +217,7 @@ class Hyprland:
 
     def _answer(self, link):
         replies = {b"j/activewindow": self.active, b"j/clients": [self.active] * bool(self.active)}
+        replies[b"j/monitors"] = [{"refreshRate": 143.9}]
         with link:
             link.sendall(json.dumps(replies[link.recv(1024)]).encode())
 

@@ -1,13 +1,17 @@
+import mmap
+import os
 from pathlib import PurePath
 
 import pytest
 
+from pacue_gui.layout import Reason
 from pacue_gui.naming import application_name
-from pacue_gui.policy.assign import LOOSE, TIGHT, assign
+from pacue_gui.policy.assign import assign
 from pacue_gui.policy.model import AppPreferences as App
 from pacue_gui.policy.model import Preferences, Snapshot, Use
-from pacue_gui.policy.states import state_of
+from pacue_gui.policy.states import Hold, free_state, held_state
 from pacue_gui.policy.tiers import levels_of
+from pacue_gui.sensors import headset
 from pacue_gui.ui.app_model import rank_after_move
 
 
@@ -55,38 +59,53 @@ def test_an_application_has_one_account_and_the_held_share_one_floor():
 
 
 @pytest.mark.parametrize(
-    ("use", "user_active", "room"),
+    ("use", "user_active", "held"),
     [
-        (Use("game", "gpu", None, True, 0.4), True, TIGHT),
-        (Use("game", "gpu", None, True, 0.03), True, LOOSE),
-        (Use("game", "gpu", None, False, 0), True, None),
-        (Use("game", "other gpu", None, True, 0.4), True, None),
-        (Use("unfocused", "gpu", None, True, 0.4), True, None),
-        (Use("kwin", "gpu", None, True, 0.4), True, LOOSE),
-        (Use("kwin", "gpu", None, True, 0.4), False, None),
+        (Use("game", "gpu", None, True, 0.6), True, True),
+        (Use("game", "gpu", None, True, 0.3), True, False),
+        (Use("game", "gpu", None, False, 0), True, False),
+        (Use("game", "other gpu", None, True, 0.6), True, False),
+        (Use("unfocused", "gpu", None, True, 0.6), True, False),
+        (Use("kwin", "gpu", None, True, 0.6), True, True),
+        (Use("kwin", "gpu", None, True, 0.6), False, False),
     ],
 )
-def test_room_is_left_for_those_above_that_have_no_hook(use, user_active, room):
+def test_room_is_left_for_those_above_that_have_no_hook_and_a_heavy_load(use, user_active, held):
     snapshot = Snapshot((*busy("job"), use), owner="game", user_active=user_active)
     preferences = Preferences(apps={"kwin": App(compositor=True)})
-    assert assign(snapshot, preferences)["gpu", 0].cycle_ns == (room.cycle_ns if room else 0)
+    assert bool(assign(snapshot, preferences)["gpu", 0].cycle_ns) == held
 
 
 @pytest.mark.parametrize(
     ("preferences", "held", "expected"),
     [
-        (Preferences(("other",)), True, "held for other"),
-        (Preferences(), True, "sharing with other"),
-        (Preferences(("app",), {"app": App(limit=30)}), True, "limited to 30%"),
-        (Preferences(("other",), paused=True), True, "running"),
-        (Preferences(apps={"app": App(protect=True)}), False, "protected"),
-        (Preferences(apps={"app": App(hook=False)}), False, "not managed"),
+        (Preferences(("other",)), Hold(Reason.BUSY, "other"), "held for other"),
+        (Preferences(), Hold(Reason.TURN), "sharing with other"),
+        (Preferences(("other",), {"app": App(limit=30)}), Hold(Reason.LIMIT), "limited to 30%"),
+        (Preferences(apps={"app": App(fps=30)}), Hold(Reason.CAP), "capped at 30 fps"),
+        (Preferences(("other",)), None, "running"),
+        (Preferences(apps={"app": App(protect=True)}), None, "protected"),
+        (Preferences(apps={"app": App(hook=False)}), None, "not managed"),
     ],
 )
 def test_states_are_plain_words(preferences, held, expected):
     snapshot = Snapshot(busy("app", "other"))
     levels = levels_of(snapshot, preferences)
-    assert state_of(snapshot.uses[0], held, levels, snapshot, preferences).words == expected
+    use, facts = snapshot.uses[0], (snapshot, preferences)
+    state = (
+        held_state(use, held, levels, *facts) if held else free_state(use, levels["app"], *facts)
+    )
+    assert state.words == expected
+
+
+def test_a_game_in_a_headset_and_its_compositor_are_held_for_nobody(tmp_path):
+    (runtime := tmp_path / "libopenxr_monado.so").write_bytes(b"library")
+    assert not headset.clients([os.getpid()])
+    with runtime.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ):
+        assert headset.clients([os.getpid()]) == {os.getpid()}
+    snapshot = Snapshot(busy("monado-service", "game", "job"), immersive=frozenset({"game"}))
+    orders = assign(snapshot, Preferences(apps={"monado-service": App(compositor=True)})).values()
+    assert [order.exempt for order in orders] == [True, True, False]
 
 
 def test_a_default_device_does_not_move_protected_applications():
