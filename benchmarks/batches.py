@@ -142,7 +142,8 @@ def _schedules(rig: Rig, report: Report, size: int) -> list[str]:
         report.row(f"{size}x: {label}", judged(f"{seconds:.1f} s", met), *cells)
     actual = times[:, 0] / times[:, 1]
     return [
-        *(f"{((guess > 1) == (actual > 1)).mean():.0%}" for guess in guesses),
+        f"{((guesses[0] > 1) == (actual > 1)).mean():.0%}",
+        f"{max((actual > 1).mean(), (actual <= 1).mean()):.0%}",  # of these very jobs
         *(f"{np.exp(np.abs(np.log(guess / actual)).mean()):.2f}" for guess in guesses),
     ]
 

@@ -1,23 +1,23 @@
 """A foreground's frame times beside background work."""
 
 import contextlib
-import signal
-import subprocess
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from benchmarks import plot, programs
+from benchmarks import plot
+from benchmarks.everyday import jobs
 from benchmarks.stage import FRONT, PACUE, UNMANAGED, Run, Stage
 from benchmarks.tables import Report, judged, medians
 from pacue_gui.demo import figures
 from pacue_gui.demo.job import Job
+from pacue_gui.demo.rig import Rig
 from pacue_gui.protocol import Rank
 from pacue_gui.sensors.processes import name_of
 
-FLOOR = 0.05
 PLOTTED_SCENES = 3
 
 
@@ -30,7 +30,7 @@ class Scene:
     kernel: str = "plain"
     load: float = 0.25
     front: dict[str, Any] = field(default_factory=dict)
-    real: Callable[[str], list[str]] | None = None
+    real: Callable[[Rig, Sequence[str]], jobs.Job] | None = None
     front_hooked: bool = True
     front_api: str = ""
     judge_idle: bool = False
@@ -59,7 +59,7 @@ SCENES = {
         _front("waiting by event", wait="event"),
         _front("waiting by read", wait="read"),
         _front("polling", wait="poll"),
-        Scene("60 Hz, ffmpeg", 60, real=lambda _: programs.ffmpeg()),
+        Scene("60 Hz, ffmpeg", 60, real=jobs.ffmpeg),
     ],
     "Vulkan and OpenGL foregrounds": [
         *(
@@ -73,14 +73,9 @@ SCENES = {
         Scene("60 Hz, 1 x 20 ms", 60, 20, kernel="atomic"),
         Scene("144 Hz, 2 x 20 ms", 144, 20, 2, kernel="atomic"),
         Scene("60 Hz, 1 x 200 ms", 60, 200, kernel="atomic"),
-        Scene(
-            "60 Hz, hashcat -w3",
-            60,
-            kernel="atomic",
-            real=lambda name: programs.hashcat(name, programs.ENDLESS_MASK, "-w3", "-d1"),
-        ),
+        Scene("60 Hz, hashcat -w3", 60, kernel="atomic", real=jobs.hashcat),
     ],
-    "Foreground with no hook": [
+    "Foreground with no hook and no window": [
         Scene(f"60 Hz, {count} x {ms} ms", 60, ms, count, front_hooked=False)
         for count, ms in ((1, 1), (2, 20), (1, 200))
     ],
@@ -95,7 +90,6 @@ class Score(NamedTuple):
     p50: float
     p99: float
     added_ms: float
-    worst_ms: float
     missed: float
     speed: float
     idle_used: float
@@ -111,110 +105,117 @@ class _Player:
             1000 * scene.load / scene.hz / parts, hz=scene.hz, **scene.front
         )
         self.back = stage.saturating(scene.ms, scene.kernel)
-        # Work from the floor is rare, and a short run would see too little of it.
-        rare = scene.ms / 1000 / FLOOR * 2 if scene.kernel == "atomic" else 0
-        self.seconds = max(stage.options.seconds, rare)
-        self._real: dict[str, subprocess.Popen[bytes]] = {}
+        self._real: dict[str, jobs.Job] = {}
 
-    @contextlib.contextmanager
-    def _real_program(self, scheduler: str) -> Iterator[None]:
-        """Stopped between its turns."""
-        assert self.scene.real
+    def _real_program(self, scheduler: str) -> jobs.Job:
         if scheduler not in self._real:
-            command = [*self.stage.prefix(scheduler, "real"), *self.scene.real(scheduler)]
-            self._real[scheduler] = self.stage.rig.spawn(command, stdout=subprocess.DEVNULL)
-            time.sleep(8)
-        process = self._real[scheduler]
-        process.send_signal(signal.SIGCONT)
-        yield
-        if process.poll() is not None:
-            raise RuntimeError(f"{process.args!r} ended early")
-        process.send_signal(signal.SIGSTOP)
+            assert self.scene.real
+            prefix = self.stage.prefix(scheduler, "real")
+            self._real[scheduler] = self.scene.real(self.stage.rig, prefix).warmed()
+        return self._real[scheduler]
 
     def close(self) -> None:
-        for process in self._real.values():
-            process.kill()
+        for job in self._real.values():
+            job.process.kill()
 
-    def beside(self, scheduler: str) -> Run:
-        stage, scene = self.stage, self.scene
+    def beside(self, scheduler: str) -> tuple[Run, float]:
+        """And the background's rate."""
+        stage, scene, seconds = self.stage, self.scene, self.stage.options.seconds
         front = stage.worker(scheduler if scene.front_hooked else UNMANAGED, FRONT, scene.front_api)
         parts = [(front, self.front)]
-        if scene.real:
-            with self._real_program(scheduler):
-                return stage.play(parts, self.seconds)
-        parts += [(stage.worker(scheduler, f"back{n}"), self.back) for n in range(scene.programs)]
         # The load sensors need two readings, a second apart.
-        settle = 2.5 if scheduler == PACUE and not scene.front_hooked else 0.6
-        return stage.play(
-            parts, self.seconds if scheduler == PACUE else stage.options.seconds, settle
-        )
+        settle = 0.6 if scheduler != PACUE else 1.2 if scene.front_hooked else 2.5
+        if scene.real:
+            job = self._real_program(scheduler)
+            with job.running():
+                clocks: list[float] = []
+                threading.Timer(settle, lambda: clocks.append(job.clock())).start()
+                run = stage.play(parts, seconds, settle)
+                clocks.append(job.clock())
+            return run, job.done_between(*clocks) / (seconds + 0.05)
+        parts += [(stage.worker(scheduler, f"back{n}"), self.back) for n in range(scene.programs)]
+        run = stage.play(parts, seconds, settle)
+        return run, sum(run.rate(n) for n in range(1, len(parts)))
 
-    def score(self, run: Run, solo: Run, back_rate: float) -> Score:
+    def rate_alone(self) -> float:
+        """Of the background."""
+        if not self.scene.real:
+            frames = self.stage.alone(self.back, 0.6).frames[0]
+            return figures.rate(frames, frames[0][0], frames[-1][1])
+        job = self._real_program(UNMANAGED)
+        with job.running():
+            began = job.clock()
+            time.sleep(1)
+            ended = job.clock()
+        return job.done_between(began, ended)
+
+    def score(self, run: Run, solo: Run, speed: float) -> Score:
         frames, hz = run.counted(0), self.scene.hz
         times, base = figures.frame_times(frames), figures.frame_times(solo.counted(0))
         late = sum(ms > 1000 / hz for ms in figures.times_ms(frames))
-        speed = sum(run.rate(n) for n in range(1, len(run.frames))) / back_rate
         # The shorter frame time leaves more idle time to account for.
         idle = 1 - min(times.p50, base.p50) / 1000 * solo.rate(0)
         ratios = times.p50 / base.p50, times.p99 / base.p99
-        return Score(
-            *ratios, times.p99 - base.p99, times.worst, late / len(frames), speed, speed / idle
-        )
+        return Score(*ratios, times.p99 - base.p99, late / len(frames), speed, speed / idle)
 
 
-def _verdicts(scene: Scene, score: Score) -> list[str]:
+def _verdicts(scene: Scene, score: Score, unmanaged: Score) -> list[str]:
     p50, p99, idle = f"{score.p50:.2f}", f"{score.p99:.2f}", f"{score.idle_used:.0%}"
-    if scene.kernel == "atomic":
-        idle = judged(f"{score.speed:.1%} of all", score.speed <= FLOOR * 1.1)
-    elif not scene.front_hooked:
-        p99 = judged(p99, score.p99 <= 1.5)
+    speed, missed = f"{score.speed:.0%}", f"{score.missed:.1%}"
+    if scene.kernel == "atomic" or not scene.front_hooked:  # no gap can be filled, only slack
+        missed = judged(missed, score.missed <= (0.01 if scene.front_hooked else 0.02))
+        speed = judged(speed, unmanaged.missed > 0.01 or score.speed >= 0.9 * unmanaged.speed)
     elif scene.front.get("bursty"):
         p99 += f" ({judged(f'{score.added_ms:+.2f} ms', score.added_ms <= 1.5)})"
     else:
         p50, p99 = judged(p50, score.p50 <= 1.05), judged(p99, score.p99 <= 1.25)
         if scene.judge_idle:
             idle = judged(idle, score.idle_used >= (0.9 if scene.hz <= 60 else 0.85))
-    return [f"{p50} / {p99}", "-" if scene.real else idle]
+    return [
+        f"{p50} / {p99}",
+        f"{unmanaged.missed:.1%} / {missed}",
+        f"{unmanaged.speed:.0%} / {speed}",
+        idle,
+    ]
 
 
 def _measure(stage: Stage, scene: Scene, traces: dict[str, Sequence[float]]) -> list[str]:
     scores, solos = defaultdict(list), []
     with contextlib.closing(_Player(stage, scene)) as player:
         for repeat in range(stage.options.repeats):
-            runs = {}
+            runs, rates = {}, {}
             # The runs that the targets compare stay next to each other, in either order.
             for name in ["Alone", *reversed(stage.due_in(repeat))][:: -1 if repeat % 2 else 1]:
-                alone = name == "Alone"
-                runs[name] = (
-                    stage.alone(player.front, stage.options.seconds, scene.front_api)
-                    if alone
-                    else player.beside(name)
-                )
+                if name == "Alone":
+                    runs[name] = stage.alone(player.front, stage.options.seconds, scene.front_api)
+                else:
+                    runs[name], rates[name] = player.beside(name)
                 traces[name] = figures.times_ms(runs[name].counted(0))
                 if name == PACUE:
-                    back_rate = _rate_alone(stage, player.back)
+                    back_rate = player.rate_alone()
             solos.append(figures.frame_times(runs["Alone"].counted(0)))
             for name in stage.due_in(repeat):
-                scores[name].append(player.score(runs[name], runs["Alone"], back_rate))
+                scores[name].append(
+                    player.score(runs[name], runs["Alone"], rates[name] / back_rate)
+                )
     typical = {name: Score(*medians(found)) for name, found in scores.items()}
     return [
         "{:.2f} / {:.2f}".format(*medians(solos)),
         *(f"{typical[name].p50:.2f} / {typical[name].p99:.2f}" for name in stage.schedulers[:-1]),
-        *_verdicts(scene, typical[PACUE]),
-        f"{max(score.worst_ms for score in scores[PACUE]):.1f}",
-        f"{sum(score.missed for score in scores[PACUE]) / len(solos):.1%}",
+        *_verdicts(scene, typical[PACUE], typical[UNMANAGED]),
     ]
-
-
-def _rate_alone(stage: Stage, job: Job) -> float:
-    frames = stage.alone(job, 0.6).frames[0]
-    return figures.rate(frames, frames[0][0], frames[-1][1])
 
 
 def run(stage: Stage, report: Report) -> None:
     plotted: dict[str, dict[str, Sequence[float]]] = {}
     for title, scenes in SCENES.items():
-        headings = ["Alone, ms", *stage.schedulers, "Idle time used", "Worst, ms", "Missed"]
+        headings = [
+            "Alone, ms",
+            *stage.schedulers,
+            "Missed",
+            "Background's speed",
+            "Idle time used",
+        ]
         report.table(title, "Foreground, background", *headings)
         for scene in (scene for scene in scenes if report.wants(scene.label)):
             # With no hook, the foreground goes by its own name.

@@ -150,6 +150,6 @@ def run(stage: Stage, report: Report) -> None:
         if report.wants(label):
             *peers, ours, movable = _compare(stage, prepare, rounds, target > 1.02)
             cell = judged(_with_interval(ours), median(ours) <= target)
-            moving = judged(_with_interval(movable), median(movable) <= 1.02 or target > 1.02)
+            moving = judged(_with_interval(movable), median(movable) <= max(target, 1.02))
             report.row(label, *map(_with_interval, peers), cell, moving)
     _windows(stage, report)

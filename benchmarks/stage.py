@@ -1,8 +1,10 @@
 """What every benchmark shares: a manager, sized jobs, and workers under each scheduler."""
 
+import contextlib
 import os
+import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from benchmarks import workers
@@ -50,6 +52,11 @@ class Stage:
         self._workers: dict[tuple[str, str, str], Worker] = {}
         self._sizers: dict[str, Sizer] = {}
         self._warm: set[tuple[Worker, str, int]] = set()
+        spin = "sh", "-c", "kill -STOP $$; while :; do :; done"
+        self._spinners = [
+            rig.spawn(["chrt", "--idle", "0", "taskset", "-c", str(core), *spin])
+            for core in os.sched_getaffinity(0)
+        ]
         self.manager = rig.start_manager()
         rig.ask(Rank([FRONT]))
         self.device = self.worker(UNMANAGED, FRONT).ready.device
@@ -107,6 +114,16 @@ class Stage:
         frames = [list(worker.frames()) for worker, _ in parts]
         return Run(frames, begin + settle, begin + settle + seconds)
 
+    @contextlib.contextmanager
+    def _awake(self) -> Iterator[None]:
+        """A core that sleeps between frames wakes slowly, which would flatter every ratio."""
+        for spinner in self._spinners:
+            spinner.send_signal(signal.SIGCONT)
+        yield
+        for spinner in self._spinners:
+            spinner.send_signal(signal.SIGSTOP)
+
     def alone(self, job: Job, seconds: float = 1, api: str = "") -> Run:
         """With no hook."""
-        return self.play([(self.worker(UNMANAGED, FRONT, api), job)], seconds, settle=0.1)
+        with self._awake() if job.hz else contextlib.nullcontext():
+            return self.play([(self.worker(UNMANAGED, FRONT, api), job)], seconds, settle=0.1)

@@ -19,7 +19,7 @@ from benchmarks.tables import Report, judged
 from pacue_gui.demo.rig import Rig
 from pacue_gui.protocol import Switch
 
-SETTLING = 3
+SETTLING = 4
 JobMaker = Callable[[Rig], jobs.Job]
 
 
@@ -69,21 +69,16 @@ class _Run:
         rig.start_manager()
         rig.ask(Switch(paused=True))
         self._rig, self._seconds = rig, seconds
-        self.bystander = scene.bystander and self._warmed(scene.bystander(rig))
+        self.bystander = scene.bystander and scene.bystander(rig).warmed()
         self.job = scene.job and scene.job(rig)
         if self.job and not scene.awaited:
-            self._warmed(self.job)
+            self.job.warmed()
         port = self.job.port if self.job else 0
         before = set(psutil.Process().children())
         self._measure = scene.front(fronts.Place(rig, desktop, scene.hooked, port))
         self._front = set(psutil.Process().children()) - before
         if self.job and scene.awaited:
-            self._warmed(self.job)
-
-    def _warmed(self, job: jobs.Job) -> jobs.Job:
-        with job.running():
-            job.await_marks(3)
-        return job
+            self.job.warmed()
 
     def play(
         self, managed: bool, *running: jobs.Job | None, settle: float = SETTLING
@@ -103,8 +98,6 @@ class _Run:
 
     def _speed(self, job: jobs.Job, begin: float, end: float) -> float:
         self._rig.ask(Switch(paused=True))
-        with job.running():
-            job.await_marks(1)
         return job.done_between(begin, end) / self._seconds
 
     @contextlib.contextmanager

@@ -11,7 +11,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import psutil
@@ -50,8 +50,15 @@ class Job:
                 raise RuntimeError("the job has ended")
             time.sleep(0.02)
 
+    def warmed(self) -> Self:
+        with self.running():
+            self.await_marks(3)
+        return self
+
     def done_between(self, begin: float, end: float) -> float:
-        """It must have made a mark since."""
+        """Between two readings of its clock. It runs on until its next mark."""
+        with self.running():
+            self.await_marks(1)
         clocks, counts = np.array(self._marks).T
         before, after = np.interp([begin, end], clocks, counts)
         return float(after - before)
@@ -63,18 +70,16 @@ class Job:
         self.process.suspend()
 
 
-def _by_output(
-    rig: Rig, name: str, command: Sequence[str], read: Callable[[int, str], float | None]
-) -> Job:
-    process = rig.spawn([*hooked(name), *command], **QUIET | {"stdout": subprocess.PIPE})
+def _by_output(rig: Rig, command: Sequence[str], read: Callable[[int, str], float | None]) -> Job:
+    process = rig.spawn(command, **QUIET | {"stdout": subprocess.PIPE})
     assert process.stdout
     counts = (read(number, line.decode()) for number, line in enumerate(process.stdout))
     return Job(process, (count for count in counts if count is not None))
 
 
 def steps(name: str, kind: str, *lengths: float) -> Callable[[Rig], Job]:
-    command = [*workers.script("stepper"), kind, *map(str, lengths)]
-    return lambda rig: _by_output(rig, name, command, lambda number, _: number)
+    command = [*hooked(name), *workers.script("stepper"), kind, *map(str, lengths)]
+    return lambda rig: _by_output(rig, command, lambda number, _: number)
 
 
 def training(rig: Rig) -> Job:
@@ -87,16 +92,16 @@ def _after(pattern: str) -> Callable[[int, str], float | None]:
     return lambda _, line: float(found[1]) if (found := re.search(pattern, line)) else None
 
 
-def ffmpeg(rig: Rig) -> Job:
+def ffmpeg(rig: Rig, prefix: Sequence[str] = tuple(hooked("ffmpeg"))) -> Job:
     program, *options = programs.ffmpeg()
-    command = [program, "-progress", "pipe:1", "-stats_period", "0.1", *options]
-    return _by_output(rig, "ffmpeg", command, _after(r"^frame=(\d+)"))
+    command = [*prefix, program, "-progress", "pipe:1", "-stats_period", "0.1", *options]
+    return _by_output(rig, command, _after(r"^frame=(\d+)"))
 
 
-def hashcat(rig: Rig) -> Job:
+def hashcat(rig: Rig, prefix: Sequence[str] = tuple(hooked("hashcat"))) -> Job:
     options = "-w3", "-d1", "--status", "--status-json", "--status-timer=1"
-    command = programs.hashcat("everyday", programs.ENDLESS_MASK, *options)
-    return _by_output(rig, "hashcat", command, _after(r'"progress": \[(\d+)'))
+    command = programs.hashcat(f"job{time.monotonic_ns()}", programs.ENDLESS_MASK, *options)
+    return _by_output(rig, [*prefix, *command], _after(r'"progress": \[(\d+)'))
 
 
 def llama_server(rig: Rig) -> Job:
