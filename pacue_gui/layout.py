@@ -191,7 +191,7 @@ class Seat(ctypes.Structure):
         ("vacant", c_uint32),  # the process has moved to another device
         ("held_ns", c_int64 * len(Reason)),
         ("held_for", c_uint32),  # the seat behind the latest BUSY or NO_GAP
-        ("queued_frames", c_uint32),  # that began before the one before had ended
+        ("queued_frames", c_uint32),  # that took longer than a period, or held up the next
         ("spilled_until", c_int64),  # end of its latest work that was not kept to a gap
         ("forced_until", c_int64),  # the same for work from the floor
         ("framed_at", c_int64),  # the end of the latest interval in its FrameLog

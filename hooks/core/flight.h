@@ -35,7 +35,8 @@ struct Batch {
   Ticket ticket = 0;
   Ns start = 0;
   Ns estimate = 0;
-  uint64_t frame = 0;    // Frames::number
+  uint64_t frame = 0;  // Frames::number
+  Ns frame_began = 0;
   bool guessed = false;  // the last launch had no known cost
   bool teaches = true;   // its time is a fair sample of its kernels' cost
   Admitted admitted = Admitted::kInGap;

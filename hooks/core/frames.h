@@ -32,7 +32,7 @@ class Frames {
     return began_at_ == 0 || now - began_at_ < kLongestFrame ? count_ : 0;
   }
   uint64_t count() const { return count_; }
-  bool begun() const { return began_at_ != 0; }
+  Ns began_at() const { return began_at_; }
   // What admitting the next launch commits the processor to.
   Ns commitment() const { return began_at_ == 0 ? usual_cost_ : 0; }
 

@@ -9,9 +9,14 @@ Ns Meter::arrive(Ns now) {
   const Ns gap = flying() ? 0 : std::max<Ns>(0, now - flight_.end(now));
   if (gap > 0) settle(now);
   if (!stamped()) note_start(now, gap, 0);
-  if (flying() && !frames_.begun() && flight_.oldest().frame != 0) ++queued_frames_;
+  if (flying() && frames_.began_at() == 0) note_late(flight_.oldest().frame);
   ++launches_;
   return gap;
+}
+
+void Meter::note_late(uint64_t frame) {
+  if (frame > late_frame_) ++queued_frames_;
+  late_frame_ = std::max(late_frame_, frame);
 }
 
 // The frames of an application that does not present are known only by their cadence.
@@ -41,6 +46,7 @@ std::pair<Ticket, Meter::Charge> Meter::begin(const Launch& launch, uint64_t ite
   Batch& batch = flight_.add({launch.key, items, estimate}, now);
   frames_.launch(estimate, now);
   batch.frame = frames_.number(now);
+  batch.frame_began = frames_.began_at();
   batch.guessed = !rate.known();
   batch.admitted = admitted;
   batch.slice = slice && !(launch.sliced && rate.slicing_is_futile());
@@ -114,6 +120,8 @@ std::optional<Meter::Charge> Meter::end(Ticket ticket, std::optional<Span> span,
 Ns Meter::note_span(Batch& batch, const Span& span, Ns previous_end, Detail detail) {
   const Ns presumed = std::min(batch.keep_last(), std::max<Ns>(0, span.start - previous_end));
   if (detail == Detail::kSampled || !stamped()) return presumed;
+  if (cadence_.due() != 0 && span.end - batch.frame_began > cadence_.period())
+    note_late(batch.frame);
   const bool late = span.start - presumed - batch.start > kLateStart;
   const Ns start = late ? span.start - presumed : std::min(batch.start, span.start);
   note_start(start, std::max<Ns>(0, start - previous_end), batch.frame);

@@ -88,6 +88,7 @@ class Meter {
   Ns presume(Ns now, bool surely);
   Ns note_span(Batch& batch, const Span& span, Ns previous_end, Detail detail);
   void note_start(Ns start, Ns gap, uint64_t frame);
+  void note_late(uint64_t frame);
   Ns claim(Ns start, Ns now) const;
   Ns until(Latest& latest, Ns now);
 
@@ -111,6 +112,7 @@ class Meter {
 
   uint64_t launches_ = 0;
   uint64_t slices_ = 0;
+  uint64_t late_frame_ = 0;
   uint32_t queued_frames_ = 0;
   Ns busy_ns_ = 0;
   Ns occupied_ns_ = 0;

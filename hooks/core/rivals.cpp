@@ -60,25 +60,27 @@ void yield_to(const Rival& above, Ns need, Window& window, Ns now) {
     window.gap = 0;
     return;
   }
-  const Ns spare = std::max(terms.overrun_ns, misfit ? terms.spare_ns : 0);
+  // A frame that is already submitted starts on time, and nothing would announce it. Work that
+  // delays it also makes it seem due later, and so counts twice.
+  const bool hidden = above.pending_until != 0;
+  const Ns overrun = hidden ? terms.overrun_ns / 2 : terms.overrun_ns;
+  const Ns spare = std::max(overrun, misfit ? terms.spare_ns : 0);
   const bool hopeless = misfit && need > widest + spare;
   const Narrowing narrow{window, above.seat, hopeless ? Reason::kNoGap : Reason::kBusy};
   const Ns idle = now - above.busy_until;
   if (idle < 0) narrow.close_until(above.busy_until);
-  // A frame that is already submitted starts on time, and nothing would announce it.
-  const bool hidden = above.pending_until != 0;
   const Ns given_up =
       hidden ? above.pending_until : above.due + std::clamp(above.period / 3, kMs, kLeastOverrun);
   if (above.due != 0 && now < given_up) {
     const Ns gap = std::max<Ns>(0, above.due - kMargin - now);
-    if (gap == 0 && (hidden || terms.overrun_ns < kShortestSlice)) narrow.close_until(given_up);
-    narrow.end_at(gap, gap + terms.overrun_ns, gap + spare);
+    if (gap == 0 && (hidden || overrun < kShortestSlice)) narrow.close_until(given_up);
+    narrow.end_at(gap, gap + overrun, gap + spare);
     window.paced = true;
     window.fresh = window.fresh && idle < kFresh;
   } else {
     // The longer it has been idle, the likelier it is to stay so.
     const Ns stretch = idle > kSecond ? kForever : std::max({kBurst, idle / 4, spare});
-    narrow.end_at(kBurst, std::max(kBurst, terms.overrun_ns), stretch);
+    narrow.end_at(kBurst, std::max(kBurst, overrun), stretch);
   }
 }
 
@@ -92,7 +94,7 @@ void leave_room(const Order& order, Window& window, Ns now) {
     window.next = now - phase + order.cycle_ns;
     if (left <= 0) narrow.close_until(window.next);
     narrow.end_at(0, left, left);
-    window.paced = true;
+    window.paced = window.paced || order.open_ns > 0;
     window.fresh = window.fresh && phase < kFresh;
   }
   const Ns phase = now % kShiftCycle;

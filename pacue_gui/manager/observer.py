@@ -10,6 +10,7 @@ from pacue_gui.manager.frames import Frames
 from pacue_gui.manager.seats import Guest, Sitter
 from pacue_gui.policy.model import Card, Pool, Snapshot, Use
 from pacue_gui.policy.tiers import levels_of
+from pacue_gui.policy.tuning import Unseen
 from pacue_gui.sensors import processes
 from pacue_gui.sensors.devices import CPU
 from pacue_gui.sensors.focus.base import Focus
@@ -56,6 +57,7 @@ class Observer:
         self.players: dict[object, frozenset[int | str]] = {}
         self._pools: Mapping[str, Pool] = {}
         self._readings: deque[Sequence[Reading]] = deque([[]], maxlen=3)
+        self._doubtful_for: dict[tuple[int, str], int] = {}
         self._programs: dict[int, processes.Program | None] = {}
         self._owners: dict[int, int | None] = {}
 
@@ -69,6 +71,9 @@ class Observer:
     def take_readings(self, readings: Sequence[Reading], pools: Mapping[str, Pool]) -> None:
         self._readings.append(readings)
         self._pools = pools
+        least, most = Unseen.DOUBTFUL
+        doubtful = ((r.pid, r.processor) for r in readings if least <= r.load < most)
+        self._doubtful_for = {key: self._doubtful_for.get(key, -1) + 1 for key in doubtful}
         loads = {(reading.pid, reading.processor): reading.load for reading in readings}
         for sitter in self.sitters:
             sitter.compare(loads.get((sitter.guest.pid, sitter.device.processor), 0))
@@ -191,7 +196,9 @@ class Observer:
                 active = load >= ACTIVE_LOAD or (load > 0 and name == owner)
                 draws = reading.pid in self.focus.windowed or name == owner
                 memory = 0 if key in counted else reading.memory or 0
-                use = Use(name, reading.processor, None, active, load, draws, memory)
+                turn = self._doubtful_for.get(key, -1) % Unseen.DOUBT_EVERY
+                demand = min(2 * load, 0.75) if turn < Unseen.DOUBTED_READINGS else 0
+                use = Use(name, reading.processor, None, active, load, draws, memory, demand=demand)
                 frames = self.window_frames if name == owner else None
                 yield Presence(
                     use,

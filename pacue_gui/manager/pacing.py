@@ -67,7 +67,7 @@ def _sample(
     below = [s for s in sitters if levels[s.guest.app] > levels[use.app] and s.can_be_held]
     # Beside a window with no hook, nobody knows where the gaps are.
     ends = (s.claims.spilled_until if hooked else s.claims.busy_until for s in below)
-    load = min(sum(_load(part, use.processor == CPU) for part in parts), 1)
+    load = min(sum(_own_load(part, watch.opening) for part in parts), 1)
     target = target_of(use.app, view.snapshot, preferences)
     careful = Opening.SHUT if hooked else Opening.NARROW
     return Sample(
@@ -80,7 +80,7 @@ def _sample(
         contested=not preferences.paused and any(sitter.active for sitter in below),
         clear_since=min(max(ends, default=0), now),
         floor_until=min(max((s.claims.forced_until for s in below), default=0), now),
-        waste=_waste(sum(_load(p, True) for p in here if p.sitter not in below), below)
+        waste=_waste(sum(_sensed_load(p) for p in here if p.sitter not in below), below)
         if hooked
         else _shortfall(load, below),
         shows_gaps=hooked and bool(main.sitter and main.sitter.filled >= Slack.MISLEADING),
@@ -90,13 +90,17 @@ def _sample(
     )
 
 
-def _load(part: Presence, by_sensor: bool) -> float:
-    if not part.sitter:
-        return part.use.load
-    usage, filled = part.sitter.recent.usage, part.sitter.filled
-    # One that never pauses is slowed by anything, even if it leaves parts of the processor idle.
-    believed = filled < Slack.MISLEADING or (by_sensor and usage < Slack.FULL)
-    return usage * filled if believed else usage
+def _sensed_load(part: Presence) -> float:
+    return part.sitter.recent.usage * part.sitter.filled if part.sitter else part.use.load
+
+
+def _own_load(part: Presence, opening: Opening) -> float:
+    """The hook's count is prompt, but overlap swells it, and so do a software device's idle cores."""
+    if not (sitter := part.sitter) or sitter.filled < Slack.MISLEADING or opening == Opening.OPEN:
+        return _sensed_load(part)
+    # One that never pauses is slowed by anything, even if it leaves cores idle.
+    partly = part.use.processor == CPU and sitter.recent.usage < Slack.FULL
+    return _sensed_load(part) if partly else sitter.recent.usage
 
 
 def _collides(load: float, below: Sequence[Sitter]) -> bool:

@@ -74,7 +74,7 @@ class _Contest:
             if app.compositor and self.seen and use.load < Unseen.BUSY:
                 return None  # the frames that it shows are watched already
             is_job = use.apart or use.app in self.snapshot.awaited
-            load = 1 if is_job and use.load >= Unseen.BUSY else use.load
+            load = 1 if is_job and use.load >= Unseen.BUSY else max(use.load, use.demand)
             return rooms.room_by_load(use.app, load, self.card, self.floor)
         return rooms.room_by_frames(use.app, allowance, self.card, self.floor)
 

@@ -84,7 +84,7 @@ class Use:
     apart: bool = False
     """Another account's hook, whose claims the others do not read."""
     demand: float = 0
-    """Its load when it was last free."""
+    """The load that it may want: with a hook, what it had when it was last free."""
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,10 @@ def _longest(period: float) -> float:
 @dataclass(frozen=True)
 class Rhythm:
     intervals: tuple[int, ...] = ()
-    queues: bool = True
-    """It may begin frames before the last has ended, as with vsync."""
+    queues: float | None = None
+    """The most of its frames that queue even so, as all do with vsync. None if that is not known."""
 
-    def plus(self, intervals: Iterable[int], queues: bool) -> "Rhythm":
+    def plus(self, intervals: Iterable[int], queues: float | None) -> "Rhythm":
         return Rhythm((*self.intervals, *intervals)[-Slack.KEPT :], queues)
 
     @cached_property
@@ -71,7 +71,8 @@ class Lag:
 
     def plus(self, intervals: Sequence[int], queued: int, alone: Rhythm, period: float) -> "Lag":
         frames, time, behind = self.frames, self.time, self.behind
-        stutters = self.stutters + (0 if alone.queues else queued)
+        usual = 1 if alone.queues is None else 3 * alone.queues
+        stutters = self.stutters + max(queued - usual * len(intervals), 0)
         stutter = (Slack.STUTTER + 2 * alone.spread) * period
         for interval in intervals:
             # One long interval may be a pause, or any hiccup, and counts as one frame.

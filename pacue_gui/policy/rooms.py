@@ -53,6 +53,7 @@ def room_by_frames(app: str, allowance: Allowance, card: Card, floor: float) -> 
     narrow = min(part, Slack.DUTY[Opening.NARROW])
     part = narrow + (part - narrow) * allowance.overrun
     duty = 0 if allowance.measuring else max(min(part * (1 - allowance.load), 0.95), floor)
+    duty = 0 if allowance.load >= Slack.FULL else duty  # the floor then comes in bursts
     if allowance.phase is None or not allowance.period:
         return Room(duty, min(allowance.period or Unseen.CYCLE, Slack.LONGEST_PERIOD), app=app)
     cycle = allowance.period * -(-Slack.SHORTEST_CYCLE // allowance.period)
@@ -61,8 +62,11 @@ def room_by_frames(app: str, allowance: Allowance, card: Card, floor: float) -> 
 
 def room_by_load(app: str, load: float, card: Card, floor: float) -> Room:
     """One that has to wait shows less load than it wants, and more with each step of closing."""
-    duty = max(Unseen.STEEPNESS * (Unseen.CLOSED_AT - load), floor)
-    if duty < 1:
+    if load >= Slack.COMFORTABLE:
+        duty = min(
+            Slack.DUTY[Opening.NARROW] * (1 - load), Unseen.STEEPNESS * (Unseen.CLOSED_AT - load)
+        )
+        duty = duty if duty > floor else 0
         return Room(duty, Unseen.CYCLE, app=app)
     return Room(longest_ns=0 if card.preempts else round(Unseen.CYCLE * (1 - load)), app=app)
 

@@ -32,7 +32,7 @@ class Sample:
     now: int
     frames: Sequence[Frame]
     queued: int = 0
-    """How many of them began before the one before had ended."""
+    """How many of them began before the one before had ended, or took longer than a period."""
     load: float = 0
     hooked: bool = True
     target: float = 0
@@ -60,6 +60,8 @@ class Measurement:
     """What prompted it, if anything did."""
     tried: Opening
     seen: Rhythm = field(default_factory=Rhythm)
+    drained_at: int = 0
+    """When the work that was in flight had ended."""
 
 
 @dataclass(frozen=True)
@@ -171,7 +173,9 @@ def _learn(rhythm: Rhythm, intervals: Sequence[int], sample: Sample) -> Rhythm:
         change = abs(fmean(intervals) / rhythm.period - 1)
         rhythm = Rhythm() if change > 1 - Slack.FASTER + 2 * rhythm.spread else rhythm
     # With nobody below, a hook times too few frames to tell.
-    queues = 4 * sample.queued >= len(sample.frames) if sample.contested else rhythm.queues
+    queues = rhythm.queues
+    if sample.contested:
+        queues = max(sample.queued / len(sample.frames), 0.9 * (queues or 0))
     return rhythm.plus(intervals, queues)
 
 
@@ -217,7 +221,9 @@ def _judge(watch: Watch, sample: Sample) -> Watch:
 
 def _measure(watch: Watch, measurement: Measurement, sample: Sample) -> Watch:
     now, seen, before = sample.now, measurement.seen, watch.alone
-    clear_for = now - max(measurement.began, sample.clear_since)
+    if not measurement.drained_at and sample.clear_since < now:
+        measurement = replace(measurement, drained_at=max(measurement.began, sample.clear_since))
+    clear_for = now - (measurement.drained_at or now)
     # A light window with few frames has nothing to show, and waiting would not change that.
     enough = seen.known or watch.load < Slack.LIGHT
     in_time = clear_for < Slack.LONGEST_MEASURE and now - measurement.began < Slack.STALE
@@ -234,6 +240,10 @@ def _measure(watch: Watch, measurement: Measurement, sample: Sample) -> Watch:
         failure = _failure(watch, measurement, lag, sample) if lag and gained else watch.failure
         return replace(watch, failure=failure)
     halfway = (lag.period + max(before.period, sample.target)) / 2 if lag else 0
+    if lag and seen.spread + before.spread >= Slack.IRREGULAR:
+        # Such intervals differ by chance, so only a clear gain counts.
+        chance = 3 * (seen.error + before.spread / max(lag.frames, 1) ** 0.5)
+        same, halfway = False, min(halfway, lag.period / (1 + chance))
     if lag and (same or (seen.known and seen.period < halfway)):
         return replace(watch, failure=_failure(watch, measurement, lag, sample))
     quiet_for = min(max(2 * watch.quiet_for, Slack.FIRST_QUIET), Slack.LONGEST_QUIET)
@@ -246,11 +256,11 @@ def _failure(watch: Watch, measurement: Measurement, lag: Lag, sample: Sample) -
     # Over the opening and the wait together, the loss stays within the tolerance.
     wait = lost / Slack.TOLERANCE - (measurement.began - (watch.opened_at or measurement.began))
     count = watch.failure.count + 1 if watch.failure and wait > 0 else 0
+    slowed = lag.period > period * Slack.SLOWED
     if watch.load >= Slack.COMFORTABLE:
         wait *= 4
-    elif count == 0 and sample.card.preempts and lost < Slack.HICCUP:
+    elif count == 0 and sample.card.preempts and lost < Slack.HICCUP and not slowed:
         wait = 0
-    slowed = lag.period > period * Slack.SLOWED
     return Failure(
         widest=Opening(measurement.tried - 1) if measurement.tried else Opening.WIDE,
         retry_at=sample.now + round(min(max(wait, 0) * 2 ** min(count, 8), Slack.LONGEST_WAIT)),

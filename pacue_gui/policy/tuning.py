@@ -134,6 +134,10 @@ class Unseen:
 
     CYCLE = 8 * MS  # about the shortest frame that it may have
     BUSY = 0.25  # a job with this load beside another would use more if it could
+    # One that misses every other frame shows half its load. So, for a few readings now and then,
+    # a load in this range is taken to be twice as high, to see whether it rises.
+    DOUBTFUL = 0.22, 0.45
+    DOUBTED_READINGS, DOUBT_EVERY = 2, 40
     CLOSED_AT = 0.85  # the load at which others get only the floor
     STEEPNESS = 2.2  # steep enough that one which wants everything gets there in a few readings
 

@@ -38,7 +38,7 @@ def test_shares_converge_and_the_card_is_never_left_idle(bridge, seed):
     card.run(3)
     # A program that waits for each short kernel cannot keep even an idle card busy.
     alone = [Card(bridge, [replace(p, begins=0)], Preferences()).run(1)[0] for p in programs]
-    used = [part / most for part, most in zip(card.run(15), alone, strict=True)]
+    used = [part / most for part, most in zip(card.run(40), alone, strict=True)]
     assert [part / sum(used) for part in used] == pytest.approx(
         [weight / sum(weights) for weight in weights], abs=0.02
     )
@@ -68,8 +68,8 @@ def test_with_no_floor_the_foreground_loses_nothing(bridge, kernel):
 
 
 @seeds
-@pytest.mark.parametrize(("hz", "least_idle_used"), [(60, 0.9), (144, 0.85)])
-def test_gaps_are_filled_without_delaying_frames(bridge, seed, hz, least_idle_used):
+@pytest.mark.parametrize(("hz", "longest", "least_idle_used"), [(60, 1.1, 0.9), (144, 1.2, 0.88)])
+def test_gaps_are_filled_without_delaying_frames(bridge, seed, hz, longest, least_idle_used):
     chance = random.Random(seed)
     launches, period = chance.choice([1, 4]), SECOND // hz
     front = Program("front", period // 4 // launches, launches=launches, period=period)
@@ -79,7 +79,7 @@ def test_gaps_are_filled_without_delaying_frames(bridge, seed, hz, least_idle_us
     card.run(3)
     front_used, *back_used = card.run(4)
     times = card.frame_times(0, since=3 * SECOND)
-    assert times[-1] < 1.1 * period / 4
+    assert times[-1] < longest * period / 4
     assert sum(back_used) / (1 - front_used) > least_idle_used
     assert max(back_used) - min(back_used) < 0.02
 

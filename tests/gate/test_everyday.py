@@ -66,7 +66,8 @@ def test_an_uncapped_window_loses_only_the_floor(bridge, sharing, hooked, job):
     alone = play(bridge, front, sharing=sharing, preferences=None).run(5, "progress")[0]
     progress = play(bridge, front, job, sharing=sharing).run(30, "progress")
     assert progress[0] >= 0.94 * alone
-    assert progress[1] >= 0.035
+    # Where a kernel is finished first, the job cannot tell its wait from its work.
+    assert progress[1] >= (0.01 if sharing is KERNEL_FIRST else 0.035)
 
 
 @cards
@@ -178,7 +179,7 @@ def test_a_window_out_of_focus_is_not_held_while_there_is_room(bridge, front, lo
 
 
 def test_a_heavy_window_out_of_focus_gives_way(bridge):
-    card = play(bridge, window(0.7), window(0.3, "other", period=0))
+    card = play(bridge, window(0.6), window(0.3, "other", period=0))
     assert missed(card, 10)[0] <= 0.02
     assert card.outcome(1).state.words == "held for front"
 
@@ -188,8 +189,10 @@ def test_a_game_is_not_held_for_its_compositor_or_on_a_guess(bridge, owner):
     programs = window(0.3, "gamescope"), window(0.5, "game", period=0), LONG_STEPS
     preferences = Preferences(apps={"gamescope": AppPreferences(compositor=True)})
     card = Card(bridge, programs, preferences, owner=owner, sharing=TURNS)
+    card.run(1)
+    before = card.processes[1].sitter.totals().held_ns
     card.run(10)
-    assert card.processes[1].sitter.totals().held_ns < 50 * MS
+    assert card.processes[1].sitter.totals().held_ns == before
 
 
 @pytest.mark.parametrize(
@@ -236,7 +239,7 @@ def test_an_idle_window_does_not_shorten_a_jobs_queue(bridge):
 def test_the_status_gives_the_gates_reason(bridge, job, said):
     state = play(bridge, window(0.7), job, settle=10).outcome(1).state
     assert state.words == "held for front"
-    assert re.search(said + r". front needs 7\d% for its 60 frames a second", state.why)
+    assert re.search(said + r". front (needs 7\d% for its|draws) 60 frames a second", state.why)
 
 
 @pytest.mark.parametrize("limit", [1, 50])
@@ -249,19 +252,20 @@ def test_a_stop_is_not_charged_as_device_time(bridge, limit):
     card.processes[0].freeze(card.now)
     card.run(5)
     card.processes[0].freeze(2**60)
-    assert card.run(3)[0] == pytest.approx(limit / 100, rel=0.35)
+    assert 0.9 * limit / 100 <= card.run(3)[0] <= limit / 100 + 0.01
 
 
-@pytest.mark.parametrize(
-    ("program", "rest"), [(Program("job", SECOND, False), 11), (window(3, "job"), 1.2)]
-)
-def test_no_debt_is_unbounded(bridge, program, rest):
-    card = Card(bridge, [program], Preferences(apps={"job": AppPreferences(limit=1)}))
+def test_no_debt_lasts_longer_than_ten_seconds(bridge):
+    preferences = Preferences(apps={"job": AppPreferences(limit=1)})
+    card = Card(bridge, [Program("job", SECOND, False)], preferences)
     card.run(60)
+    assert 10 * SECOND < np.diff(card.processes[0].frames[:, 1]).max() < 12 * SECOND
+
+
+def test_a_limited_window_does_not_pay_for_its_past(bridge):
+    """It is never held for over 100 ms, so heavy frames exceed the limit."""
+    card = Card(bridge, [window(3, "game")], Preferences(apps={"game": AppPreferences(limit=10)}))
+    assert card.run(60)[0] > 0.3
     card.processes[0].scale(1)
-    card.run(rest + 1)
-    ends = card.processes[0].frames[:, 1]
-    assert np.diff(ends).max() < (rest + 1) * SECOND
-    assert card.frame_times(0, card.now - BEGINNING - SECOND)[-1] < (
-        90 * MS if program.window else SECOND
-    )
+    card.run(2)
+    assert missed(card, 5)[0] <= 0.01

@@ -143,7 +143,7 @@ def test_a_hook_survives_a_fuzzed_manager(rig):
                 with contextlib.suppress(OSError), listener.accept()[0] as link:
                     link.recv(4096)
                     board = Board()
-                    orders = board._orders
+                    orders = board.orders
                     ctypes.memmove(
                         ctypes.byref(orders),
                         chance.randbytes(ctypes.sizeof(orders)),
@@ -153,14 +153,13 @@ def test_a_hook_survives_a_fuzzed_manager(rig):
                     socket.send_fds(
                         link,
                         [welcome[:4] + mangled(chance, welcome[4:])],
-                        board.descriptors[: chance.choice([0, 1, 2, 2, 2])],
+                        board.descriptors(board.claims)[: chance.choice([0, 1, 2, 3, 3, 3])],
                     )
                     for _ in range(20):
                         link.send(
                             welcome[:4] + chance.randbytes(chance.choice([1, len(welcome) - 4]))
                         )
                         time.sleep(0.002)
-                    board.close()
             job.communicate(timeout=20)
             assert job.returncode == 0
 
