@@ -108,7 +108,7 @@ std::optional<Meter::Charge> Meter::end(Ticket ticket, std::optional<Span> span,
   const bool doubtful = overlap < took / 8 && batch->admitted != Admitted::kInGap && unseen.present;
   const Ns estimate = batch->estimate;
   Ns used = std::min(batch->learn(costs_, took, overlap, doubtful), scale(took, 1 - unseen.part));
-  if (doubtful && !batch->guessed) used = std::min(used, 2 * estimate);
+  if (doubtful && !batch->guessed && unseen.part == 0) used = std::min(used, 2 * estimate);
   flying_ns_ += presumed + took + waited;
   busy_ns_ += presumed + used;
   occupied_ns_ += presumed + took;

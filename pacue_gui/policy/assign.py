@@ -120,7 +120,7 @@ class _Contest:
         exempt = use.app in self.exempt
         above = [pair for pair in self.rooms if self.levels[pair[0].app] < level and not exempt]
         room = rooms.tightest([room for _, room in above])
-        unhooked = (other.load for other, _ in above if other.seat is None)
+        unhooked = (other.load for other, _ in above if other.seat is None or other.apart)
         # An application has one account, however many of its processes are at work.
         part = 1 / max(1, self.busy_seats[use.app])
         others_wait = any(self.levels[other] > level for other in self.held)

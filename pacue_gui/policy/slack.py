@@ -274,10 +274,12 @@ def _failure(watch: Watch, measurement: Measurement, lag: Lag, sample: Sample) -
 def _forgive(watch: Watch, sample: Sample) -> Watch:
     if not (failure := watch.failure) or failure.widest == Opening.OPEN:
         return watch
-    if watch.load < Slack.LIGHTER * failure.load and failure.load >= Slack.COMFORTABLE:
+    if sample.now < failure.shut_until + Slack.SENSOR_LAG:  # the true load shows only now
+        sure = failure.late_period and watch.load >= Slack.COMFORTABLE
+        retry_at = max(failure.retry_at, failure.shut_until + Slack.SURE_WAIT * bool(sure))
+        failure = replace(failure, load=watch.load, retry_at=retry_at)
+    elif watch.load < Slack.LIGHTER * failure.load and failure.load >= Slack.COMFORTABLE:
         return replace(watch, failure=None)
-    if sample.now < failure.shut_until + Slack.SENSOR_LAG:
-        failure = replace(failure, load=max(failure.load, watch.load))
     if sample.now >= failure.retry_at:
         wider, again = Opening(failure.widest + 1), sample.now + Slack.FIRST_QUIET
         failure = replace(failure, widest=wider, retry_at=again)

@@ -124,6 +124,7 @@ class Slack:
     # Trying again.
     FIRST_QUIET = 8 * SECOND  # after closing gained nothing, so that jobs lose under 5%
     LONGEST_QUIET = 30 * SECOND
+    SURE_WAIT = 60 * SECOND  # after a heavy window was clearly slowed
     LONGEST_WAIT = 300 * SECOND  # after opening failed again and again
     HICCUP = 100 * MS  # a light window that loses less, once, has not shown anything
     LIGHTER = 0.8  # a load this much below that at the failure is worth a new try

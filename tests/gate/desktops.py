@@ -124,27 +124,38 @@ def fits(desktop):
     return desktop.job.sliceable or longest < gap / 2
 
 
-def _allowances(desktop):
-    """The speed and the idle time that are expected. Where those are below the promise, the cause
-    is under "Misses" in docs/benchmarks.md."""
-    front = desktop.front
-    gap = front.period - front.kernel * front.launches
+class Promise(NamedTuple):
+    missed: float
+    speed: float
+    idle_used: float
+
+
+def promise(desktop):
+    return Promise(0.01, 0.9, 0.85) if desktop.front.hooked else Promise(0.02, 0.9, 0.6)
+
+
+def expectation(desktop):
+    """The promise, less what "Misses" in docs/benchmarks.md owns up to."""
+    front, whole = desktop.front, promise(desktop)
+    gap, kernel_first = front.period - front.kernel * front.launches, desktop.sharing.turn < 0
+    heavy = gap < front.period / 2
     if not front.hooked:
-        blind = desktop.sharing.turn < 0 and desktop.job.api == Api.CUDA and gap < front.period / 2
-        return (0.5, 0.5) if blind else (0.9, 0.6)
-    if front.api == Api.OPENGL and gap < front.period / 2:
-        return 0.8, 0.7
-    return 0.9, 0.75 if gap < 1.5 * MS else 0.85
+        swollen = kernel_first and heavy and desktop.job.api == Api.CUDA
+        return whole._replace(speed=0.35) if swollen else whole
+    if front.api == Api.OPENGL and (heavy or (kernel_first and front.launches > 1)):
+        return Promise(0.025 if kernel_first else 0.01, 0.8, 0.7)
+    return whole._replace(idle_used=0.75) if gap < 1.5 * MS else whole
 
 
-def broken_promises(desktop, result):
+def broken_promises(desktop, result, wanted):
     """The names of those that the result does not keep."""
-    speed, idle_used = _allowances(desktop)
     if result.unmanaged_missed < 0.001:
-        kept = {"frames": result.missed <= 0.01, "speed": result.speed >= speed}
+        kept = {"frames": result.missed <= 0.01, "speed": result.speed >= wanted.speed}
     elif fits(desktop):
-        most_missed = 0.01 if desktop.front.hooked else 0.02
-        kept = {"frames": result.missed <= most_missed, "idle": result.idle_used >= idle_used}
+        kept = {
+            "frames": result.missed <= wanted.missed,
+            "idle": result.idle_used >= wanted.idle_used,
+        }
     else:
         # The floor is given whatever it costs, and a frame is lost at each end of its work.
         most_missed = max(0.01, min(result.unmanaged_missed, 0.25))

@@ -55,7 +55,7 @@ def missed(card, seconds, number=0):
 def test_random_desktops_keep_the_promises(bridge, seed, sharing):
     desktop = Desktop.random(seed, sharing)
     result = compare(bridge, desktop)
-    assert broken_promises(desktop, result) == [], (desktop, result)
+    assert broken_promises(desktop, result, desktops.expectation(desktop)) == [], (desktop, result)
 
 
 @cards

@@ -128,10 +128,11 @@ def test_a_job_moves_when_a_better_device_falls_idle_and_yields_to_the_ranked(ri
     (rig.folder / "free").touch()
     until(lambda: rig.app(app.name).device == pocl)
     keep_busy(rig.hooked_worker("game"))
-    until(lambda: state(rig, app.name) == "held for game")
+    # It is held there, until the batch finds that it would do better on the other device again.
+    until(lambda: (now := rig.app(app.name)).state == "held for game" or now.moves == 2)
     (rig.folder / "go").touch()
     assert batch.wait() == 0
-    assert results(rig)[1]["device"] == f"{rusticl},{pocl}"
+    assert results(rig)[1]["device"].split(",") in ([rusticl, pocl], [rusticl, pocl, rusticl])
 
 
 def test_calibration_gives_the_manager_a_model(rig, manager):
