@@ -13,7 +13,6 @@ from benchmarks.everyday import jobs
 from benchmarks.stage import FRONT, PACUE, UNMANAGED, Run, Stage
 from benchmarks.tables import Report, judged, medians
 from pacue_gui.demo import figures
-from pacue_gui.demo.job import Job
 from pacue_gui.demo.rig import Rig
 from pacue_gui.protocol import Rank
 from pacue_gui.sensors.processes import name_of

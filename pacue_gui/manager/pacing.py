@@ -95,7 +95,7 @@ def _sensed_load(part: Presence) -> float:
 
 
 def _own_load(part: Presence, opening: Opening) -> float:
-    """The hook's count is prompt, but overlap swells it, and so do a software device's idle cores."""
+    """The hook's count is prompt, but overlap and a software device's idle cores swell it."""
     if not (sitter := part.sitter) or sitter.filled < Slack.MISLEADING or opening == Opening.OPEN:
         return _sensed_load(part)
     # One that never pauses is slowed by anything, even if it leaves cores idle.

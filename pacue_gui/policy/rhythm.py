@@ -24,7 +24,7 @@ def _longest(period: float) -> float:
 class Rhythm:
     intervals: tuple[int, ...] = ()
     queues: float | None = None
-    """The most of its frames that queue even so, as all do with vsync. None if that is not known."""
+    """The most of its frames that queue even so, as all do with vsync. None: not known."""
 
     def plus(self, intervals: Iterable[int], queues: float | None) -> "Rhythm":
         return Rhythm((*self.intervals, *intervals)[-Slack.KEPT :], queues)

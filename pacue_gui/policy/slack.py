@@ -244,22 +244,34 @@ def _measure(watch: Watch, measurement: Measurement, sample: Sample) -> Watch:
         # Such intervals differ by chance, so only a clear gain counts.
         chance = 3 * (seen.error + before.spread / max(lag.frames, 1) ** 0.5)
         same, halfway = False, min(halfway, lag.period / (1 + chance))
+    if lag and watch.load < Slack.LIGHT and _is_hiccup(lag, _period(watch, sample), sample):
+        lag = None  # no job can delay so light a window by taking turns with it
     if lag and (same or (seen.known and seen.period < halfway)):
         return replace(watch, failure=_failure(watch, measurement, lag, sample))
     quiet_for = min(max(2 * watch.quiet_for, Slack.FIRST_QUIET), Slack.LONGEST_QUIET)
     return replace(watch, quiet_until=now + quiet_for, quiet_for=quiet_for)
 
 
+def _lost(lag: Lag, period: float) -> float:
+    return max(lag.time - lag.frames * period, lag.stutters * period)
+
+
+def _is_hiccup(lag: Lag, period: float, sample: Sample) -> bool:
+    small = _lost(lag, period) < max(Slack.HICCUP, 4 * period)
+    return sample.card.preempts and small and lag.period <= period * Slack.SLOWED_MUCH
+
+
 def _failure(watch: Watch, measurement: Measurement, lag: Lag, sample: Sample) -> Failure:
     period = _period(watch, sample)
-    lost = max(lag.time - lag.frames * period, lag.stutters * period)
     # Over the opening and the wait together, the loss stays within the tolerance.
-    wait = lost / Slack.TOLERANCE - (measurement.began - (watch.opened_at or measurement.began))
+    wait = _lost(lag, period) / Slack.TOLERANCE - (
+        measurement.began - (watch.opened_at or measurement.began)
+    )
     count = watch.failure.count + 1 if watch.failure and wait > 0 else 0
     slowed = lag.period > period * Slack.SLOWED
     if watch.load >= Slack.COMFORTABLE:
         wait *= 4
-    elif count == 0 and sample.card.preempts and lost < Slack.HICCUP and not slowed:
+    elif count == 0 and not slowed and _is_hiccup(lag, period, sample):
         wait = 0
     return Failure(
         widest=Opening(measurement.tried - 1) if measurement.tried else Opening.WIDE,

@@ -109,6 +109,7 @@ class Slack:
     STUTTER = 1.8  # a frame this many periods long was missed, even if the next catches up
     PAUSE = 250 * MS  # a longer interval, if it is also four periods, is a window with no news
     SLOWED = 1.1  # intervals this much longer are no hiccup
+    SLOWED_MUCH = 1.5  # nor are these, even if there were only a few
     QUICKER = 0.94  # beside others, a sign that the rate alone is higher than was thought
     FASTER = 0.8  # intervals this much shorter mean that it does something else now
 

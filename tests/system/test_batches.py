@@ -12,7 +12,7 @@ from pacue_gui import client, paths
 from pacue_gui.batch.jobs import digest
 from pacue_gui.demo.rig import PACUE
 from pacue_gui.protocol import Cancel, Predict
-from tests.support import PIPES, keep_busy, pacue, script, state, until
+from tests.support import PIPES, keep_busy, pacue, script, until
 
 OPTIONS = "batch", "--logs", "logs"
 ANYWHERE = *OPTIONS, "--device", "auto", "jobs.txt"
