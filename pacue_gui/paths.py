@@ -59,6 +59,10 @@ def model_file() -> Path:
     return platformdirs.user_state_path("pacue") / "model.json"
 
 
+def checks_file() -> Path:
+    return platformdirs.user_state_path("pacue") / "checks.json"
+
+
 def jobs_file() -> Path:
     return platformdirs.user_state_path("pacue") / "jobs.json"
 

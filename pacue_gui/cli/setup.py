@@ -91,3 +91,25 @@ def doctor(json: AsJson = False) -> None:
     else:
         output.print_findings(findings)
     raise typer.Exit(any(finding.verdict == Verdict.BROKEN for finding in findings))
+
+
+@app.command()
+def check(json: AsJson = False) -> None:
+    """Try every hook on every device, and measure what PACUE gains here."""
+    from pacue_gui.check.main import run_check
+    from pacue_gui.cli import output
+
+    checks, sentences = run_check(show=not json)
+    if json:
+        output.print_json({"checks": checks})
+    elif sentences:
+        print("", *sentences, sep="\n")
+    raise typer.Exit(any(each.passed is False for each in checks))
+
+
+@app.command()
+def report() -> None:
+    """Print what a bug report needs. Nothing is sent anywhere."""
+    from pacue_gui.check.report import print_report
+
+    print_report()

@@ -34,14 +34,22 @@ class Job(Struct, frozen=True):
     kernel: Literal["plain", "groups", "atomic"] = "plain"
     picture: str | None = None
     """A file to read each frame into. Frames are then reported as they end."""
+    graph: Literal["", "as made", "with nodes changed", "updated"] = ""
+    """In CUDA and HIP, the parts are the nodes of one graph."""
+    verify: bool = False
+    """Each frame starts from the same memory, and its result is reported."""
 
 
 class Progress(Struct, frozen=True):
     frames: Frames = []
     done: bool = True
+    results: frozenset[str] = frozenset()
+    """The digests of what the frames of a job with `verify` computed."""
 
 
 class Ready(Struct, frozen=True):
     device: str
     fill: int
     """How many work-items a millisecond's work should have, to keep the device full."""
+    version: str = ""
+    """Of the driver."""

@@ -31,6 +31,8 @@ class Worker:
         self.process = process
         self._input, self._output = process.stdin, process.stdout
         self.ready = self._read(Ready)
+        self.results: frozenset[str] = frozenset()
+        """Of the last job that ended."""
 
     def _read(self, kind: type[_Message]) -> _Message:
         for line in self._output:
@@ -48,6 +50,7 @@ class Worker:
             progress = self._read(Progress)
             yield from progress.frames
             if progress.done:
+                self.results = progress.results
                 return
 
     def run(self, job: Job, seconds: float) -> Frames:
@@ -73,6 +76,10 @@ class Sizer(msgspec.Struct, frozen=True):
         """One whose launches take about that long on the idle device."""
         groups = max(1, round(ms * self.items_per_ms / GROUP))
         return Job(items=groups * GROUP, rounds=self.rounds, **details)
+
+    def job_of_size(self, items: int, ms: float, **details: Any) -> Job:
+        """The same, by the length of each work-item and not by their number."""
+        return Job(items, max(1, round(self.rounds * self.items_per_ms * ms / items)), **details)
 
 
 class Rig:

@@ -13,7 +13,7 @@ import msgspec
 from pacue_gui.demo.job import Job, Progress, Ready
 
 Frame = Callable[[float], object]
-"""Does the work of the frame due at that time, and waits for it."""
+"""Does the work of the frame due at that time, and waits for it. Gives a digest for `verify`."""
 
 
 class Device(Protocol):
@@ -36,16 +36,18 @@ def _schedule(job: Job) -> Iterator[float]:
 
 
 def _run(device: Device, job: Job) -> Iterator[Progress]:
-    frames = []
+    frames, results = [], set()
     with device.prepared(job) as frame:
         for due in itertools.takewhile(lambda due: due < job.end, _schedule(job)):
             if (early := due - time.monotonic()) > 0:
                 time.sleep(early)
-            frame(due)
+            result = frame(due)
+            if job.verify:
+                results.add(str(result))
             frames.append((due, time.monotonic()))
             if job.picture:
                 yield Progress(frames[-1:], done=False)
-    yield Progress([] if job.picture else frames)
+    yield Progress([] if job.picture else frames, results=frozenset(results))
 
 
 def serve(device: Device) -> None:

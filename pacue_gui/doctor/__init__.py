@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pacue_gui import client, paths, services
-from pacue_gui.doctor import desktop, hooks
+from pacue_gui.doctor import checked, desktop, hooks
 from pacue_gui.errors import PacueError
 from pacue_gui.findings import Finding, Verdict
 from pacue_gui.launch import advice
@@ -27,6 +27,7 @@ def examine() -> Iterator[Finding]:
         yield Finding(Verdict.LIMITED, "Manager", problem)
     yield from settings
     yield from hooks.examine(catalogue)
+    yield from checked.examine(catalogue.devices)
     yield from desktop.examine(status)
     yield from _services()
 

@@ -16,11 +16,15 @@ if TYPE_CHECKING:
     import pyopencl as cl
 
 MARK = "device "
-_HIP = ["libamdhip64.so", *(f"libamdhip64.so.{version}" for version in (7, 6, 5))]
+HIP_LIBRARIES = ["libamdhip64.so", *(f"libamdhip64.so.{version}" for version in (7, 6, 5))]
+HIP_LIBRARIES.append("/opt/rocm/lib/libamdhip64.so")
 
 
 def all_devices() -> Iterator["cl.Device"]:
-    import pyopencl as cl
+    try:
+        import pyopencl as cl
+    except ImportError:  # a server may have no use for OpenCL
+        return
 
     platforms = []
     with contextlib.suppress(cl.Error):  # no driver is installed
@@ -52,9 +56,7 @@ APIS: dict[str, Callable[[], Iterable[layout.Identity]]] = {
     "OpenCL": _opencl,
     "Vulkan": lambda: _listed(paths.vulkan_hook(), "pacueVulkanDevices", ["libvulkan.so.1"]),
     "CUDA": lambda: _listed(paths.preloaded_hook(), "pacueCudaDevices", ["libcuda.so.1"]),
-    "HIP": lambda: _listed(
-        paths.preloaded_hook(), "pacueHipDevices", [*_HIP, "/opt/rocm/lib/libamdhip64.so"]
-    ),
+    "HIP": lambda: _listed(paths.preloaded_hook(), "pacueHipDevices", HIP_LIBRARIES),
 }
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """The first-run page: enabling PACUE, and what works on this machine."""
 
+from collections.abc import Callable
+
 import msgspec
 from PySide6.QtCore import QProcess, Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (QComboBox, QFormLayout, QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget,)
 
 from pacue_gui import paths
 from pacue_gui.desktop import login
@@ -21,6 +23,15 @@ _MARKS = {
 }
 _ENABLE = "Starts PACUE at login, and manages OpenCL and Vulkan programs however they are started."
 _DEVICES = "Puts each compute job on the best free device. Another device can round differently."
+_TRIAL = "Proves the hooks on each device, and measures what PACUE gains. Close games first."
+_RUN, _STOP = "&Run the check", "S&top"
+
+
+def _end(process: QProcess, how: Callable[[], None]) -> None:
+    process.blockSignals(True)
+    how()
+    process.waitForFinished()
+    process.blockSignals(False)
 
 
 class SetupPage(QWidget):
@@ -41,7 +52,9 @@ class SetupPage(QWidget):
         self.done.setProperty("role", "main")
         self._progress = plain_label(role="quiet")
         self._results = QFormLayout()
-        self._doctor = QProcess(self)
+        self._doctor, self._trial = QProcess(self), QProcess(self)
+        self.trial, self._trying = QPushButton(_RUN), QProgressBar(textVisible=False, maximum=0)
+        self.trial.setAccessibleName("Check this machine")
         self._lay_out()
         self.setFocusProxy(self.enable)
 
@@ -53,6 +66,8 @@ class SetupPage(QWidget):
         self.check.clicked.connect(self._examine)
         self.done.clicked.connect(self.finished)
         self._doctor.finished.connect(self._take_findings)
+        self.trial.clicked.connect(self._try)
+        self._trial.finished.connect(self._take_trial)
 
     def _lay_out(self) -> None:
         choices, checks, content = Card(), Card(), QWidget()
@@ -60,6 +75,7 @@ class SetupPage(QWidget):
             (self.enable, _ENABLE),
             (self.auto, _DEVICES),
             (self.theme, ""),
+            (self.trial, _TRIAL),
         ):
             words = filled(QVBoxLayout(), plain_label(control.accessibleName(), role="title"))
             words.setSpacing(1)
@@ -67,6 +83,8 @@ class SetupPage(QWidget):
                 words.addWidget(plain_label(explanation, wrap=True, role="quiet"))
                 control.setAccessibleDescription(explanation)
             choices.box.addLayout(filled(QHBoxLayout(), words, control, stretching=words))
+        choices.box.addWidget(self._trying)
+        self._trying.hide()
         choices.box.setSpacing(12)
         title = plain_label("What works here", role="title")
         heading = filled(
@@ -89,10 +107,24 @@ class SetupPage(QWidget):
         self._switch(None)
 
     def stop(self) -> None:
-        self._doctor.blockSignals(True)
-        self._doctor.kill()
-        self._doctor.waitForFinished()
-        self._doctor.blockSignals(False)
+        _end(self._doctor, self._doctor.kill)
+        _end(self._trial, self._trial.terminate)  # so that it ends the programs that it started
+
+    def _try(self) -> None:
+        if self._trial.state() != QProcess.ProcessState.NotRunning:
+            return self._trial.terminate()
+        self._trial.start(paths.COMMAND[0], [*paths.COMMAND[1:], "check", "--json"])
+        self.trial.setText(_STOP)
+        return self._trying.show()
+
+    def _take_trial(self) -> None:
+        """The doctor reads what it has stored."""
+        self.trial.setText(_RUN)
+        self._trying.hide()
+        said = bytes(self._trial.readAllStandardError().data()).decode(errors="replace")
+        if problem := said.partition("pacue: ")[2].strip():
+            self.refused.emit(problem)
+        self._examine()
 
     def _switch(self, on: bool | None) -> None:
         """None only shows how things are."""
@@ -112,7 +144,7 @@ class SetupPage(QWidget):
         self._show_findings()
 
     def _examine(self) -> None:
-        self.stop()
+        _end(self._doctor, self._doctor.kill)
         self._progress.setText("Checking…")
         self._doctor.start(paths.COMMAND[0], [*paths.COMMAND[1:], "doctor", "--json"])
 
@@ -121,7 +153,7 @@ class SetupPage(QWidget):
             said = bytes(self._doctor.readAllStandardOutput().data())
             self.findings = msgspec.json.decode(said, type=dict[str, list[Finding]])["findings"]
         except msgspec.DecodeError:
-            self.findings = [Finding(Verdict.BROKEN, "Check", "It failed.", "Run `pacue doctor`.")]
+            self.findings = [Finding(Verdict.BROKEN, "Doctor", "It failed.", "Run `pacue doctor`.")]
         self._progress.clear()
         self._show_findings()
 

@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -279,7 +280,24 @@ inline Work kernel_work(const void* handle, uint64_t threads, void** arguments) 
           }};
 }
 
+// $MODEL_FAULT makes the driver a broken one: it may "crash" or "hang" at a launch, or be "wrong"
+// about a graph from which nodes were removed.
+inline bool has_fault(const char* name) {
+  const char* fault = secure_getenv("MODEL_FAULT");
+  return fault != nullptr && strcmp(fault, name) == 0;
+}
+
+inline int fill(void* to, uint32_t value, size_t count) {
+  drain_device();
+  std::fill_n(static_cast<uint32_t*>(to), count, value);
+  return 0;
+}
+
 inline int launch(const void* kernel, uint64_t threads, void** arguments, Stream& on) {
+  static const bool crashes = has_fault("crash");
+  static const bool hangs = has_fault("hang");
+  require(!crashes, "a fault that was asked for");
+  if (hangs) on.add(stall_until([] { return false; }));
   if (threads == 0) return kInvalidValue;
   on.add(kernel_work(kernel, threads, arguments));
   return 0;

@@ -121,7 +121,10 @@ CUresult launchPrivately(uint64_t threads, void** arguments, CUstream stream) {
   return as(card::launch(churn, threads, arguments, card::stream(stream)));
 }
 CUresult cuMemAlloc_v2(CUdeviceptr* memory, size_t size) { return give(memory, calloc(size, 1)); }
-CUresult cuMemsetD32_v2(CUdeviceptr, unsigned, size_t) { return CUDA_SUCCESS; }
+CUresult cuMemsetD32_v2(CUdeviceptr to, unsigned value, size_t count) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return as(card::fill(reinterpret_cast<void*>(to), value, count));
+}
 CUresult cuMemcpyDtoH_v2(void* to, CUdeviceptr from, size_t size) {
   card::drain_device();
   memcpy(to, reinterpret_cast<void*>(from), size);  // NOLINT(performance-no-int-to-ptr)

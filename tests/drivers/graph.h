@@ -44,6 +44,7 @@ struct Graph {
   }
   // Its dependencies go with it, so what it kept in order no longer is.
   void remove(Node* node) {
+    if (has_fault("wrong")) nodes.back()->work.effect = [] {};
     for (const auto& other : nodes) {
       auto& before = other->before;
       if (before.size() == 1 && before[0] != node) continue;

@@ -78,6 +78,27 @@ hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t which, int dev
 hipError_t hipDeviceSynchronize() { return as(card::drain_device()); }
 hipError_t hipDeviceReset() { return as(++card::resets[card::device] == 0); }
 
+hipError_t hipDriverGetVersion(int* version) { return give(version, HIP_VERSION); }
+hipError_t hipMalloc(void** memory, size_t size) { return give(memory, calloc(size, 1)); }
+hipError_t hipMemsetD32(hipDeviceptr_t to, int value, size_t count) {
+  return as(card::fill(to, value, count));
+}
+hipError_t hipMemcpyDtoH(void* to, hipDeviceptr_t from, size_t size) {
+  card::drain_device();
+  memcpy(to, from, size);
+  return hipSuccess;
+}
+
+// Whatever the source, the module's one kernel is blend.
+int hiprtcCreateProgram() { return 0; }
+int hiprtcCompileProgram() { return 0; }
+int hiprtcGetCodeSize(void*, size_t* size) { return give(size, 1); }
+int hiprtcGetCode() { return 0; }
+hipError_t hipModuleLoadData(hipModule_t* module, const void*) { return give(module, &last_error); }
+hipError_t hipModuleGetFunction(hipFunction_t* kernel, hipModule_t, const char*) {
+  return give(kernel, uintptr_t{card::kBlend});
+}
+
 hipError_t hipStreamCreate(hipStream_t* stream) { return give(stream, card::new_stream()); }
 hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned, int priority) {
   card::Stream* made = card::new_stream();

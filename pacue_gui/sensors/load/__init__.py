@@ -4,13 +4,22 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pacue_gui.policy.model import Pool
+from pacue_gui.policy.model import Card, Pool
 from pacue_gui.protocol import Device
 from pacue_gui.sensors.devices import CPU
 from pacue_gui.sensors.load.base import LoadSensor, Reading
 from pacue_gui.sensors.load.drm import Drm
 from pacue_gui.sensors.load.rocm import Rocm
 from pacue_gui.sensors.load.software import Software
+
+READING_SHARE = 0.01  # NVML reads under a lock that games' threads also want
+LONGEST_INTERVAL = 2.5
+
+
+def shortest_interval(cards: Iterable[Card]) -> float:
+    """Seconds between readings, for what `pacue check` found one to cost."""
+    cost = max((card.sensor_ns for card in cards), default=0) / 1e9
+    return min(cost / READING_SHARE, LONGEST_INTERVAL)
 
 
 def all_sensors() -> list[LoadSensor]:

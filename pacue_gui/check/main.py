@@ -1,0 +1,62 @@
+"""`pacue check`."""
+
+import importlib.util
+import signal
+import sys
+from collections.abc import Iterable
+
+from pacue_gui.batch.progress import progress_bar
+from pacue_gui.check import processor, stored
+from pacue_gui.check.stored import Check
+from pacue_gui.errors import PacueError
+from pacue_gui.sensors.cards import all_cards
+from pacue_gui.sensors.devices import Catalogue
+
+_WORDS = {True: "passed", False: "FAILED", None: "not tried"}
+
+
+def line_of(check: Check) -> str:
+    subject = check.device or "This machine"
+    return f"{_WORDS[check.passed]:<10}{subject}: {check.name}. {check.detail}".rstrip()
+
+
+def _listing(catalogue: Catalogue) -> Iterable[Check]:
+    for problem in catalogue.problems:
+        yield Check("lists its devices", None, "", False, problem)
+    if not importlib.util.find_spec("pyopencl"):
+        yield Check("lists its devices", "opencl", "", None, "OpenCL needs pyopencl.")
+    if not catalogue.devices:
+        yield Check("lists its devices", None, "", False, "None was found. See `pacue doctor`.")
+
+
+def run_check(show: bool) -> tuple[list[Check], list[str]]:
+    """The checks, and a sentence for each processor. Each outcome is saved as it is reached."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that its programs are ended
+    stored.read()  # a file that cannot be used is better found now
+    catalogue = Catalogue(cards=all_cards())
+    catalogue.take(*catalogue.ask_drivers())
+    processors = stored.by_processor(catalogue.devices)
+    checks: list[Check] = []
+    sentences = []
+    results = sys.stdout  # while the bar is drawn, what is printed goes above it
+    bar = progress_bar()
+    task = bar.add_task("Checking", total=sum(map(processor.count, processors.values())))
+
+    def report(check: Check, done: int = 1) -> None:
+        checks.append(check)
+        bar.advance(task, done)
+        if show:
+            print(line_of(check), file=None if results.isatty() else results, flush=True)
+
+    with bar:
+        for check in _listing(catalogue):
+            report(check, done=0)
+        for name, devices in processors.items():
+            outcome = processor.examine(devices, report)
+            sentences += [f"{outcome.name}: {outcome.summary}"] if outcome.summary else []
+            try:
+                if any(check.passed is not None for check in outcome.checks):
+                    stored.save(name, outcome)
+            except PacueError as error:
+                report(Check("is saved", None, devices[0].id, False, str(error)), done=0)
+    return checks, sentences

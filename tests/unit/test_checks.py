@@ -1,0 +1,70 @@
+"""What the check concludes from its measurements, and what the manager takes from its file."""
+
+import pytest
+from msgspec.structs import replace
+
+from pacue_gui import paths
+from pacue_gui.check import results, stored
+from pacue_gui.check.processor import proves_graphs
+from pacue_gui.check.sharing import Sharing
+from pacue_gui.policy.model import Card
+from pacue_gui.protocol import Device
+from pacue_gui.sensors.load import shortest_interval
+
+DEVICE = Device("cuda:a", "A", "gpu", "cuda", "cuda", "0000:01:00.0")
+CARD = Card(cuts_graphs=True, turn_ns=1_000_000)
+
+
+@pytest.mark.parametrize(
+    ("typical", "long", "together", "software", "preempts", "turn_ms"),
+    [
+        (1, 2, 0.98, False, True, 2),
+        (70, 79, 1, False, False, 79),
+        (0.01, 0.05, 1.6, False, True, 0),
+        (0.01, 0.05, 1, False, True, 0.1),
+        (0.01, 0.05, 1.4, True, True, 0.1),
+    ],
+)
+def test_how_a_card_shares(typical, long, together, software, preempts, turn_ms):
+    sharing = Sharing(0.02, typical, long, together, software)
+    assert (sharing.preempts, sharing.turn_ns) == (preempts, turn_ms * 1e6)
+
+
+@pytest.mark.parametrize(
+    ("cuts", "proved"),
+    [
+        ({"cuda": True, "vulkan": False}, True),
+        ({"cuda": None}, False),
+        ({"cuda": True, "hip": False}, False),
+        ({"vulkan": True}, False),
+    ],
+)
+def test_graphs_are_proved_only_by_graphs(cuts, proved):
+    checks = [stored.Check(results.CUT, api, "", passed, "") for api, passed in cuts.items()]
+    assert proves_graphs(checks) == proved
+
+
+def test_an_outcome_holds_only_for_its_card_and_driver(rig, monkeypatch):
+    monkeypatch.setattr(stored, "LOOK_AT_DRIVERS_EVERY", 1e-9)
+    (library := rig.folder / "libcuda.so").write_text("1")
+    assert stored.cards([DEVICE]) == {}
+    outcome = stored.Outcome("A", [DEVICE.id], stored.driver_now([DEVICE], [str(library)]), CARD)
+    stored.save(DEVICE.processor, outcome)
+    stored.save("cpu", stored.Outcome("The CPU", ["pocl:cpu"]))
+    assert stored.cards([DEVICE]) == {DEVICE.processor: CARD}
+    assert stored.cards([replace(DEVICE, id="cuda:b")]) == {}
+    assert stored.cards([DEVICE, replace(DEVICE, api="vulkan", driver="nouveau")]) == {}
+    library.write_text("22")
+    assert stored.cards([DEVICE]) == {}
+
+
+@pytest.mark.parametrize("content", ["{", '{"version": 2}', '{"processors": {"cpu": 1}}'])
+def test_a_file_that_cannot_be_used_proves_nothing(rig, content):
+    paths.checks_file().write_text(content)
+    assert stored.cards([DEVICE]) == {}
+
+
+def test_a_costly_sensor_is_read_less_often():
+    assert shortest_interval([]) == 0
+    assert shortest_interval([Card(), Card(sensor_ns=15_000_000)]) == pytest.approx(1.5)
+    assert shortest_interval([Card(sensor_ns=10**9)]) == 2.5
