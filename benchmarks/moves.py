@@ -8,12 +8,10 @@ from statistics import median
 
 import numpy as np
 import psutil
-import pyopencl as cl
 
 from benchmarks import workers
 from benchmarks.stage import Stage
 from benchmarks.tables import Report, judged
-from benchmarks.workers import hoarder
 from pacue_gui.demo.rig import PACUE
 from pacue_gui.protocol import Device, Move
 from pacue_gui.sensors.probe import all_devices
@@ -21,6 +19,10 @@ from pacue_gui.sensors.probe import all_devices
 
 def _read_and_write(source: Device, target: Device, size: int) -> float:
     """Milliseconds, with no hook."""
+    import pyopencl as cl  # only where there are OpenCL devices
+
+    from benchmarks.workers import hoarder
+
     here, there = (
         cl.CommandQueue(cl.Context([next(d for d in all_devices() if d.name == wanted.name)]))
         for wanted in (source, target)

@@ -1,4 +1,7 @@
-"""A PyTorch or CuPy job. Each line of input runs it, and gets `=SECONDS`; a digest ends it all."""
+"""A PyTorch, CuPy or JAX job. Each line of input runs it, and gets `=SECONDS`; a digest ends it.
+
+The line `profile` gets `=KERNELS` instead: how many PyTorch's profiler saw.
+"""
 
 import hashlib
 import os
@@ -22,9 +25,11 @@ def _pytorch(style: str) -> Step:
     samples = torch.randn(32 * 512, 1024)
     batch = samples[:512].cuda()
 
+    forward = torch.compile(model) if style == "compiled" else model  # which runs Triton's kernels
+
     def train() -> None:
         optimizer.zero_grad(set_to_none=False)
-        (model(batch) - batch).square().mean().backward()
+        (forward(batch) - batch).square().mean().backward()
         optimizer.step()
 
     step: Step = train
@@ -51,6 +56,53 @@ def _pytorch(style: str) -> Step:
     return epoch
 
 
+def _decoding() -> Step:
+    """A small language model with random weights, a token at a time."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(n_layer=6)).cuda().eval()
+    prompt = torch.arange(32).reshape(1, -1).cuda()
+
+    def answer() -> Any:
+        token, past = prompt, None
+        with torch.no_grad():
+            for _ in range(16):
+                output = model(token, past_key_values=past, use_cache=True)
+                token, past = output.logits[:, -1:].argmax(-1), output.past_key_values
+                token.item()
+        return output.logits.cpu().numpy()
+
+    return answer
+
+
+def _jax() -> Step:
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    os.environ["XLA_FLAGS"] = "--xla_gpu_autotune_level=0"  # or each run may choose other kernels
+    import jax
+
+    weights = jax.random.normal(jax.random.key(0), (1024, 1024)) / 32
+    layer = jax.jit(lambda values: jax.numpy.tanh(values @ weights))
+
+    def apply() -> Any:
+        values = weights
+        for _ in range(100):
+            values = layer(values)
+        return jax.device_get(values[0])
+
+    return apply
+
+
+def _kernels_in(run: Step) -> int:
+    import torch
+
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        run()
+    on_card = (e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA)
+    return sum(not event.name.startswith(("Memcpy", "Memset")) for event in on_card)
+
+
 def _cupy() -> Step:
     import cupy
 
@@ -65,9 +117,13 @@ def _cupy() -> Step:
 
 
 def main(name: str) -> None:
-    run = _cupy() if name == "CuPy" else _pytorch(name.removeprefix("PyTorch, "))
+    others = {"CuPy": _cupy, "JAX": _jax, "PyTorch, decoding": _decoding}
+    run = others[name]() if name in others else _pytorch(name.removeprefix("PyTorch, "))
     digest = hashlib.sha256()
-    for _ in sys.stdin:
+    for line in sys.stdin:
+        if line.strip() == "profile":
+            print(f"={_kernels_in(run)}", flush=True)
+            continue
         start = time.monotonic()
         result = run()
         print(f"={time.monotonic() - start}", flush=True)

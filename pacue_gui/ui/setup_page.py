@@ -5,7 +5,15 @@ from collections.abc import Callable
 import msgspec
 from PySide6.QtCore import QProcess, Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import (QComboBox, QFormLayout, QHBoxLayout, QProgressBar, QPushButton, QVBoxLayout, QWidget,)
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QProgressBar,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from pacue_gui import paths
 from pacue_gui.desktop import login

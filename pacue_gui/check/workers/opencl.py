@@ -41,7 +41,9 @@ class _Device:
         self._queue = cl.CommandQueue(context)
         self._host = np.zeros(1 + workers.MOST_GROUPS, np.uint32)
         self._cells = cl.Buffer(context, cl.mem_flags.READ_WRITE, self._host.nbytes)
-        self._kernel = cl.Kernel(cl.Program(context, _SOURCE).build(), "blend")
+        # A binary that was cached without the hook has no source for it to judge.
+        program = cl.Program(context, _SOURCE).build(cache_dir=False)  # type: ignore[arg-type]
+        self._kernel = cl.Kernel(program, "blend")
         self.ready = Ready(device.name, workers.fill_of(wanted), device.driver_version)
 
     @contextlib.contextmanager

@@ -1,0 +1,44 @@
+"""Everyday scenes: a foreground beside real jobs. The figures are printed, and not judged."""
+
+import time
+
+import pytest
+
+from pacue_gui.check.scenes import SCENES
+from pacue_gui.demo import figures
+from pacue_gui.protocol import Switch
+from tests.gpu.support import Framework, frameworks
+
+pytestmark = pytest.mark.gpu
+SETTLE, SECONDS = 2, 4
+
+
+@frameworks("PyTorch, eager", "PyTorch, graphs", "PyTorch, decoding", "PyTorch, compiled")
+def test_a_foreground_beside_a_job(bench, devices, card, framework):
+    device = devices.get("vulkan", devices["cuda"])
+    scale = bench.calibrate(device, bench.start(device))
+    job = Framework(bench, framework, "job")
+    job.ask()
+    job_alone = job.speed_until(time.monotonic() + 1)
+
+    for scene, (ms, hz) in SCENES.items():
+        bench.arrange(scene, floor=5)
+        front, frame = bench.start(device, scene), scale.job(ms, hz=hz)
+        for phase in ("without PACUE", "alone", "with PACUE"):
+            bench.rig.ask(Switch(paused=phase == "without PACUE"))
+            counted = time.monotonic() + SETTLE
+            front.begin(frame, counted - SETTLE, end := counted + SECONDS)
+            speed = 0
+            if phase != "alone":
+                job.speed_until(counted)
+                speed = job.speed_until(end - 1) / job_alone
+            frames = [each for each in front.frames() if counted <= each[0] < end - 1]
+            print(
+                f"{framework}; {scene} {device.api} foreground, {phase}: "
+                f"{figures.rate(frames, counted, end - 1):.1f} fps, "
+                f"p99 {figures.frame_times(frames).p99:.1f} ms, job at {speed:.0%}"
+            )
+        assert bench.app(scene).processor == card
+        front.process.communicate()
+    assert bench.app("job").processor == card
+    assert bench.app("job").held_s > 0

@@ -1,0 +1,47 @@
+"""NVML, as the manager reads it."""
+
+import os
+import time
+
+import pynvml
+import pytest
+
+from pacue_gui.sensors.load.nvidia import Nvidia, driver_problem
+from pacue_gui.sensors.processes import name_of
+from tests.support import keep_busy, until
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.fixture
+def busy(bench, devices):
+    """The pid of a program with no hook that saturates the card."""
+    if problem := driver_problem():
+        pytest.skip(f"NVML does not start here: {problem}.")
+    worker = bench.start(devices["cuda"])
+    return keep_busy(worker, bench.calibrate(devices["cuda"], worker).job(5, parts=4)).process.pid
+
+
+def test_readings_are_in_range_and_errors_are_told(busy, card):
+    sensor = Nvidia()
+    for _ in range(4):
+        time.sleep(0.5)
+        began = time.monotonic()
+        readings = sensor.read(began, [busy])
+        print(f"{1000 * (time.monotonic() - began):.1f} ms: {readings} {sensor.problem}")
+    sensor.rest()
+    assert 0 < sensor.pools[card].used < sensor.pools[card].total
+    assert all(0 <= reading.load <= 1 for reading in readings)
+    assert os.getpid() not in {reading.pid for reading in readings}
+    assert sum(reading.load for reading in readings) > 0.5 or sensor.problem
+
+
+def test_a_program_with_no_hook_is_seen(busy, rig, card):
+    pynvml.nvmlInit()
+    listed = pynvml.nvmlDeviceGetComputeRunningProcesses(pynvml.nvmlDeviceGetHandleByPciBusId(card))
+    pynvml.nvmlShutdown()
+    if busy not in {process.pid for process in listed}:
+        pytest.skip("NVML does not give this container's process ids.")
+    app = until(lambda: (found := rig.app(name_of(busy))) and found.usage > 0.5 and found)
+    assert (app.managed, app.processor) == (False, card)
+    assert app.memory > 0
