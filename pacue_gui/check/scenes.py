@@ -39,13 +39,14 @@ class Scene:
         )
 
     @property
-    def gain(self) -> float:
-        return max(self.on.fps / self.off.fps, self.off.slowest_ms / self.on.slowest_ms)
+    def gain(self) -> tuple[float, float]:
+        """In frame rate, which counts first, and in the slowest frames."""
+        return round(self.on.fps / self.off.fps, 1), self.off.slowest_ms / self.on.slowest_ms
 
 
 def summary(scenes: list[Scene]) -> str:
     best = max(scenes, key=lambda scene: scene.gain)
-    if best.gain < 1.1:
+    if max(best.gain) < 1.1:
         return "Beside a model, PACUE made no foreground's frames noticeably faster here."
     return (
         f"Beside a model, the {best.name} foreground gains most: PACUE takes it from "

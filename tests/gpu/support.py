@@ -60,8 +60,9 @@ class Framework:
         return self.process.communicate()[0].split()[-1]
 
 
-def start_in_front(bench, device, ms, hz, floor):
+def start_in_front(bench, device, ms):
+    """It saturates the card, so everything else is held and cut."""
     scale = bench.calibrate(device, bench.start(device))
-    bench.arrange("front", floor)
+    bench.arrange("front", floor=5)
     now = time.monotonic()
-    bench.start(device, "front").begin(scale.job(ms, hz=hz), now, now + 3600)
+    bench.start(device, "front").begin(scale.job(ms), now, now + 3600)

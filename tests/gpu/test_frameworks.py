@@ -15,8 +15,9 @@ def test_a_framework_computes_the_same_alone_held_and_cut(bench, devices, card, 
     assert (alone.processor, alone.held_s, alone.slices) == (card, 0, 0)
     assert alone.launches > 50
 
-    start_in_front(bench, devices["cuda"], ms=12, hz=60, floor=0)
+    start_in_front(bench, devices["cuda"], ms=5)
     assert Framework(bench, framework, "behind").digest(RUNS) == native
     behind = finished(bench.rig, "behind")
     print(f"{framework}: held for {behind.held_s:.2f} s, and cut into {behind.slices} parts.")
     assert behind.held_s > 0
+    assert behind.slices > 0 or "graphs" not in framework

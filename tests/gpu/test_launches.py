@@ -33,7 +33,7 @@ def test_every_launch_is_accounted(rig, way, per_thread):
 def test_another_api_shares_the_card_with_cuda(bench, devices, card, api):
     device = device_for(devices, api)
     job = bench.calibrate(device, bench.start(device)).job(2, parts=4)
-    start_in_front(bench, devices["cuda"], ms=10, hz=0, floor=5)
+    start_in_front(bench, devices["cuda"], ms=10)
     keep_busy(bench.start(device, "job"), job)
     until(lambda: state(bench.rig, "job") == "held for front")
     assert bench.app("job").processor == card
