@@ -7,6 +7,7 @@ from typing import Any
 
 from cuda.bindings import driver as cu
 
+from pacue_gui.check.workers.cuda import CHURN
 from pacue_gui.demo.job import GROUP, Job, Ready
 from pacue_gui.demo.serving import Frame, serve
 
@@ -17,25 +18,16 @@ PTX = b"""
 .address_size 64
 .visible .entry churn(.param .u64 count, .param .u32 rounds) {
     .reg .pred %p;
-    .reg .u32 %value, %left, %place, %block;
+    .reg .u32 %value, %left, %thread, %block;
     .reg .u64 %address;
     ld.param.u64 %address, [count];
     ld.param.u32 %left, [rounds];
-    mov.u32 %place, %tid.x;
-    mov.u32 %block, %ctaid.x;
-    or.b32 %place, %place, %block;
-    mov.u32 %value, %place;
-again:
-    mad.lo.u32 %value, %value, %value, %left;
-    sub.u32 %left, %left, 1;
-    setp.ne.u32 %p, %left, 0;
-    @%p bra again;
-    setp.eq.u32 %p, %value, 305419896;
+CHURN
     @%p st.global.u32 [%address+4], %value;
-    setp.eq.u32 %p, %place, 0;
+    setp.eq.u32 %p, %thread, 0;
     @%p red.global.add.u32 [%address], 1;
     ret;
-}\0"""
+}\0""".replace(b"CHURN", CHURN)
 
 
 def checked(answer: tuple[Any, ...]) -> Any:

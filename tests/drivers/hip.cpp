@@ -17,7 +17,7 @@ hipError_t as(int error) {
 
 template <typename T, typename Value>
 hipError_t give(T* to, Value value) {
-  *to = (T)value;
+  *to = (T)value;  // NOLINT(performance-no-int-to-ptr)
   return hipSuccess;
 }
 

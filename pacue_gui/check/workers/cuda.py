@@ -11,6 +11,20 @@ from pacue_gui.protocol import Device
 
 _INTERFACE = 12000
 _MULTIPROCESSORS = 16
+CHURN = b"""
+    mov.u32 %thread, %tid.x;
+    mov.u32 %block, %ctaid.x;
+    or.b32 %thread, %thread, %block;
+    mov.u32 %value, %thread;
+again:
+    mad.lo.u32 %value, %value, %value, %left;
+    sub.u32 %left, %left, 1;
+    setp.ne.u32 %p, %left, 0;
+    @%p bra again;
+    setp.eq.u32 %p, %value, 305419896;
+"""
+"""Churns %value for %left rounds. %thread is then 0 only in the grid's first, and %p is a rare case
+on which to store the value, so that the compiler keeps the loop."""
 PTX = b"""
 .version 6.0
 .target sm_50
@@ -23,17 +37,8 @@ PTX = b"""
     cvta.to.global.u64 %cells, %cells;
     ld.param.u32 %rounds, [rounds];
     ld.param.u32 %places, [places];
-    mov.u32 %thread, %tid.x;
-    mov.u32 %block, %ctaid.x;
-    or.b32 %thread, %thread, %block;
-    mov.u32 %value, %thread;
     mov.u32 %left, %rounds;
-again:
-    mad.lo.u32 %value, %value, %value, %left;
-    sub.u32 %left, %left, 1;
-    setp.ne.u32 %p, %left, 0;
-    @%p bra again;
-    setp.eq.u32 %p, %value, 305419896;
+CHURN
     @%p st.global.u32 [%cells+4096], %value;
     setp.ne.u32 %p, %thread, 0;
     @%p ret;
@@ -51,7 +56,7 @@ again:
     mad.lo.u32 %value, %value, 31, %rounds;
     st.global.u32 [%target], %value;
     ret;
-}"""
+}""".replace(b"CHURN", CHURN)
 
 
 def _find(name: str) -> Any:
