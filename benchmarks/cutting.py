@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from benchmarks import models, workers
+from benchmarks import workers
 from benchmarks.stage import FRONT, PACUE, UNMANAGED, Stage
 from benchmarks.tables import Report, judged
 from pacue_gui.demo import figures
@@ -47,6 +47,8 @@ class _Llama:
     def _tokens(self, scheduler: str) -> Iterator[float]:
         """When each came."""
         if scheduler not in self._processes:
+            from benchmarks import models  # a server may lack what converts it
+
             command = [*self.stage.prefix(scheduler, "llama"), *llama(models.smollm2(), -1)]
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
             self._processes[scheduler] = self.stage.rig.spawn(command, **pipes)

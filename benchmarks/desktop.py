@@ -6,9 +6,6 @@ import subprocess
 import time
 from collections.abc import Sequence
 
-import xcffib
-import xcffib.xproto
-
 from pacue_gui.demo.rig import Rig
 
 
@@ -16,6 +13,8 @@ class Desktop:
     """Becomes the rig's display, and ends with the rig."""
 
     def __init__(self, rig: Rig, window_manager: Sequence[str] = ()) -> None:
+        import xcffib.xproto  # a server that has no Xvfb may lack this too
+
         self._rig = rig
         reader, writer = os.pipe()
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -57,7 +56,9 @@ class Desktop:
         """Asks the window manager, as a task bar does, without the delay of starting a program."""
         atom = self._atom("_NET_ACTIVE_WINDOW")
         message = struct.pack("=BBHII5I", 33, 32, 0, window, atom, 2, 0, 0, 0, 0)
-        masks = xcffib.xproto.EventMask
+        from xcffib import xproto
+
+        masks = xproto.EventMask
         mask = masks.SubstructureRedirect | masks.SubstructureNotify
         self._x.core.SendEventChecked(False, self._root, mask, message).check()
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
 from benchmarks.stage import PACUE, UNMANAGED
 
 _COLOURS = {"Alone": "#70757d", UNMANAGED: "#d0492f", PACUE: "#15875a"}
 
 
 def frame_times(scenes: Mapping[str, Mapping[str, Sequence[float]]], path: Path) -> None:
+    from matplotlib.figure import Figure  # only one table needs it
+
     figure = Figure(figsize=(4 * len(scenes), 3.2), layout="constrained")
     panes = figure.subplots(1, len(scenes), sharey=True, squeeze=False)[0]
     for pane, (label, traces) in zip(panes, scenes.items(), strict=True):

@@ -9,9 +9,9 @@ from pacue_gui.demo.rig import PACUE
 
 ROOT = Path(__file__).parent.parent
 PROGRAMS = Path(__file__).with_name("programs")
-CUDART = next(
-    file.locate() for file in metadata.files("nvidia-cuda-runtime") if ".so" in file.suffixes
-)
+# The packed GPU suite runs where there may be none.
+_RUNTIMES = metadata.distributions(name="nvidia-cuda-runtime")
+CUDART = next((f.locate() for each in _RUNTIMES for f in each.files if ".so" in f.suffixes), None)
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 # A few milliseconds a launch on a CPU.

@@ -11,7 +11,6 @@ from benchmarks import workers
 from benchmarks.desktop import Desktop
 from benchmarks.everyday.jobs import QUIET
 from pacue_gui.demo.rig import Rig, hooked
-from pacue_gui.sensors.focus.x11 import Server
 from pacue_gui.sensors.frames import FrameSensor
 
 NAME = "front"
@@ -38,6 +37,8 @@ class Place:
         while not self.desktop.has_windows():
             time.sleep(0.1)
         time.sleep(warm_up)  # some programs make their window anew
+        from pacue_gui.sensors.focus.x11 import Server  # a server may lack libxcb
+
         with contextlib.closing(Server()) as server:
             sensor, focus = FrameSensor(), server.focus()
 

@@ -16,7 +16,7 @@ from typing import Any, Self
 import numpy as np
 import psutil
 
-from benchmarks import cluster, models, programs, workers
+from benchmarks import cluster, programs, workers
 from pacue_gui.demo.rig import Rig, hooked
 
 LLAMA = Path(__file__).parents[2] / "build/llama/bin/llama-server"
@@ -109,6 +109,8 @@ def llama_server(rig: Rig) -> Job:
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     options = "-ngl", "99", "-c", "4096", "-np", "1", "-t", "1", "--ignore-eos", "--offline"
+    from benchmarks import models  # a server may lack what converts it
+
     command = [str(LLAMA), "-m", str(models.smollm2()), "--port", str(port), *options]
     process = rig.spawn(
         [*hooked("llama"), *command],

@@ -53,7 +53,7 @@ std::pair<Ticket, Meter::Charge> Meter::begin(const Launch& launch, uint64_t ite
   if (slice && !launch.sliced) rate.begin_slices(launch.items);
   // The time of a tiny slice is mostly the latency of its launch.
   batch.teaches = !slice || batch.guessed || estimate > 2 * kShortestSlice;
-  slices_ += slice ? 1 : 0;
+  slices_ += slice || launch.part ? 1 : 0;
   launches_ += launch.deadline == 0 ? 1 : 0;
 
   // Stamps time one launch and not a batch, so a cheap one that grows would go unnoticed.

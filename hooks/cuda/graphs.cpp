@@ -105,6 +105,7 @@ bool ExecutableGraph::launch_parts(Call& call, Stream stream) {
     Launch launch;
     launch.key = Costs::key(mix(identity_, part.span), 1);
     launch.whole = Whole::kNoSeam;
+    launch.part = true;
     Call one = call;
     one.words[0] = reinterpret_cast<Word>(part.executable);
     const int error = context_.submit(one, stream, context_.gate.admit(launch, false).ticket);

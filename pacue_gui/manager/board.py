@@ -9,15 +9,20 @@ import weakref
 from pacue_gui import layout
 from pacue_gui.policy.model import Assignment
 
+# conda's Python is built for an old glibc, and lacks these and os.memfd_create.
+_CLOSE_ON_EXEC_AND_ALLOW_SEALING = 0x3
+_F_ADD_SEALS = 1033
+_F_SEAL_SIZE_AND_SEALS = 0x7
 _F_SEAL_FUTURE_WRITE = 0x10  # no new writable mappings; Linux 5.1
 
 
 def _sealed_memory(name: str, size: int, seals: int) -> tuple[int, mmap.mmap]:
-    descriptor = os.memfd_create(name, os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    create = ctypes.CDLL(None, use_errno=True).memfd_create
+    if (descriptor := create(name.encode(), _CLOSE_ON_EXEC_AND_ALLOW_SEALING)) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     os.ftruncate(descriptor, size)
     memory = mmap.mmap(descriptor, size)
-    seals |= fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL
-    fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, seals)
+    fcntl.fcntl(descriptor, _F_ADD_SEALS, seals | _F_SEAL_SIZE_AND_SEALS)
     weakref.finalize(memory, os.close, descriptor)
     return descriptor, memory
 

@@ -13,6 +13,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from pacue_gui import layout
+from pacue_gui.check import stored
 from pacue_gui.history import Keeper
 from pacue_gui.manager import report
 from pacue_gui.manager.admission import Admission
@@ -122,6 +123,7 @@ class Manager:
         self.on_reload()
         self.learning.refresh()
         self.catalogue.follow_tunnels()
+        self._observer.cards = stored.cards(self.catalogue.devices)
         if self.store.refresh():
             self._log_problems()
             self.decide()

@@ -190,7 +190,8 @@ class Senses:
         now = time.monotonic()
         if now - self._asked_at < 3 * SENSE_EVERY or self._busy.locked():
             every = min(every, SENSE_EVERY)
-        if every < math.inf and now - self._read_at >= every - slack and not self._busy.locked():
+        wait = max(every, load.shortest_interval(self._observer.cards.values()))
+        if every < math.inf and now - self._read_at >= wait - slack and not self._busy.locked():
             self._reading = asyncio.create_task(self.read())
         elif every == math.inf and self._reading:
             self._reading, self._read_at = None, -math.inf  # so that the next is not put off

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Collection
 
 from pacue_gui.errors import PacueError
@@ -27,7 +28,7 @@ def release(name: str, pids: Collection[int], chosen: AppPreferences) -> None:
 
 def _run(command: str, name: str, pids: Collection[int]) -> None:
     facts = {"PACUE_APP": name, "PACUE_PIDS": " ".join(map(str, sorted(pids)))}
-    with os.fdopen(os.memfd_create("said"), "w+", errors="replace") as said:
+    with tempfile.TemporaryFile("w+", errors="replace") as said:
         process = subprocess.Popen(
             ["sh", "-c", command],
             env=os.environ | facts,

@@ -283,6 +283,26 @@ def test_the_first_run_page_says_what_works_and_enables(user, home):
     assert theme.panel_settings().value("welcomed")
 
 
+def test_the_first_run_page_runs_the_check_and_shows_its_outcome(user, built, monkeypatch):
+    for variable, value in {
+        "LD_LIBRARY_PATH": str(built),
+        "MODEL_FAULT": "crash",
+        "OCL_ICD_VENDORS": "/nonexistent/",
+        "VK_ICD_FILENAMES": "/nonexistent",
+    }.items():
+        monkeypatch.setenv(variable, value)
+    setup = user.panel.setup
+
+    def said(words):
+        return any(words in finding.text for finding in setup.findings)
+
+    user.until(lambda: said("has not been checked"), 60)
+    user.click(setup.trial)
+    user.screenshot("checking")
+    user.until(lambda: said("cuda:model-a failed"), 90)
+    user.screenshot("checked")
+
+
 def test_every_control_has_a_name_for_screen_readers(user):
     user.rig.hooked_worker("job")
     user.until(lambda: user.details.isVisible() and user.panel.overview.usage)

@@ -11,9 +11,15 @@ from pacue_gui.sensors.focus.gnome import Gnome
 from pacue_gui.sensors.focus.hyprland import Hyprland
 from pacue_gui.sensors.focus.kwin import KWin
 from pacue_gui.sensors.focus.sway import Sway
-from pacue_gui.sensors.focus.x11 import X11, true_owner
 
-BACKENDS: tuple[Callable[[], Desktop], ...] = (Sway, Hyprland, KWin, Gnome, X11)
+try:
+    from pacue_gui.sensors.focus.x11 import X11, true_owner
+except (ImportError, OSError):  # a server may lack xcffib or libxcb
+    _ON_X11: tuple[type[Desktop], ...] = ()
+else:
+    _ON_X11 = (X11,)
+
+BACKENDS: tuple[Callable[[], Desktop], ...] = (Sway, Hyprland, KWin, Gnome, *_ON_X11)
 
 
 def connect() -> Desktop | None:
@@ -25,7 +31,7 @@ def connect() -> Desktop | None:
 
 def _verified(focus: Focus) -> Focus:
     """Some compositors repeat the pid that an X11 window claims, which a sandbox gets wrong."""
-    if focus.x11_window or (focus.pid and not processes.is_own(focus.pid)):
+    if _ON_X11 and (focus.x11_window or (focus.pid and not processes.is_own(focus.pid))):
         with contextlib.suppress(OSError):
             if pid := true_owner(focus.x11_window):
                 return replace(focus, pid=pid, windowed=focus.windowed - {focus.pid} | {pid})
@@ -50,6 +56,6 @@ class FocusSensor:
             if desktop := self.desktop:
                 with contextlib.closing(desktop):
                     changes = desktop.changes()
-                    yield from changes if isinstance(desktop, X11) else map(_verified, changes)
+                    yield from changes if isinstance(desktop, _ON_X11) else map(_verified, changes)
         finally:
             self.desktop = None

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from pacue_gui.policy.rhythm import Frame
 from pacue_gui.sensors.focus.base import Focus
-from pacue_gui.sensors.frames import gnome, kwin, x11
+from pacue_gui.sensors.frames import gnome, kwin
 from pacue_gui.sensors.frames.base import SAME_FRAME_NS, Draws
 
 log = logging.getLogger(__name__)
@@ -18,6 +18,14 @@ Raises OSError if it cannot see that window."""
 
 SOURCES: dict[str, Source] = {"GNOME": gnome.draws, "KWin": kwin.draws}
 """By desktop. After its own, or with none, X11's is tried, which also serves Xwayland."""
+
+
+def _on_x11(focus: Focus) -> Draws:
+    try:
+        from pacue_gui.sensors.frames import x11
+    except ImportError as error:  # without libxcb it is an OSError already
+        raise ConnectionError(error) from None
+    return x11.draws(focus)
 
 
 class FrameSensor:
@@ -46,7 +54,7 @@ class FrameSensor:
 
     def _run(self, desktop: str, focus: Focus, frames: deque[Frame], stop: threading.Event) -> None:
         with self._turn:
-            for source in filter(None, (SOURCES.get(desktop), x11.draws)):
+            for source in filter(None, (SOURCES.get(desktop), _on_x11)):
                 try:
                     _collect(source(focus), frames, stop)
                     break
