@@ -181,6 +181,7 @@ Verdict Arbiter::wait_for_window(const Launch& launch, const Window& window, Ns 
     whole_ = launch.whole;
     whole_at_ = now;
   }
+  if (window.paced && window.reason == Reason::kNoGap) floor_.draw_savings(self_.need, now);
   store(board_.own().held_for, window.cause);
   turn_ = Turn::kYields;
   // Nobody announces the end of a long wait that only seems near, so look less and less often.

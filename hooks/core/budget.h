@@ -38,6 +38,7 @@ class Floor {
     credit_ = floor > 0
                   ? std::min(std::max(2 * enough, kFloorBurst), credit_ + scale(elapsed, floor))
                   : 0;
+    savings_ = floor > 0 ? std::min(kFloorSavings, savings_ + scale(elapsed, floor)) : 0;
     if (credit_ <= 0 || credit_ < need) {
       starved_since_ = 0;
     } else if (starved_since_ == 0 && credit_ >= enough) {
@@ -49,15 +50,24 @@ class Floor {
   void charge(Ns used, bool from_floor) {
     if (from_floor) {
       credit_ = std::max(-kDeepestFloorDebt, credit_ - used);
+      savings_ = std::max(-kDeepestFloorDebt, savings_ - used);
     } else if (used > 0) {
       credit_ = std::max(std::min<Ns>(credit_, 0), credit_ - used);
     }
+  }
+  // A rare kernel that fits no gap costs its frame whenever it runs. So it need not wait if the
+  // floor went unused while the work before it filled gaps.
+  void draw_savings(Ns need, Ns now) {
+    if (starved_since_ != 0 || savings_ < need) return;
+    credit_ = std::max(credit_, need);
+    starved_since_ = now;
   }
   Ns credit() const { return credit_; }
   Ns starved_since() const { return starved_since_; }
 
  private:
   Ns credit_ = 0;
+  Ns savings_ = 0;
   Ns starved_since_ = 0;
 };
 

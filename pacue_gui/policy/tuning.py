@@ -65,6 +65,7 @@ class Gate:
     LONG_HOLD = 250 * MS  # a signal ends a hold by then, and longer rests move to blocking calls
     FLOOR_BURST = 10 * MS  # beside a job: few changes of context
     PACED_FLOOR_BURST = 2 * MS  # beside frames: no visible hitch
+    FLOOR_SAVINGS = 25 * MS  # unused floor that is kept for a rare long kernel: a frame or two
     DEEPEST_FLOOR_DEBT = 50 * MS  # one wrong estimate must not starve it
     OVERDUE = 100 * MS  # the floor waits this long for the start of a gap
 

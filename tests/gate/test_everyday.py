@@ -223,6 +223,16 @@ def test_what_exceeds_the_target_is_given_away(bridge, hooked, by_mode):
     assert job >= (0.6 if hooked else 0.45)
 
 
+def test_a_rare_long_kernel_does_not_stall_its_stream(bridge):
+    job = Program("job", (12 * MS, *[200 * US] * 1000), False, api=Api.CUDA)
+    card = play(bridge, window(0.7), job)
+    idle, longest = 0, 0
+    for _ in range(500):
+        idle = 0 if card.run(0.01)[1] else idle + 10
+        longest = max(longest, idle)
+    assert longest <= 60
+
+
 def test_an_idle_window_does_not_shorten_a_jobs_queue(bridge):
     idle = window(0.1, freezes=SECOND)
     card = play(bridge, idle, Program("job", 5 * MS, launches=5000))

@@ -4,7 +4,8 @@ from pathlib import PurePath
 
 import pytest
 
-from pacue_gui.layout import Reason
+from pacue_gui.layout import Activity, Reason
+from pacue_gui.manager.board import Board, Claims
 from pacue_gui.naming import application_name
 from pacue_gui.policy.assign import assign
 from pacue_gui.policy.model import AppPreferences as App
@@ -106,6 +107,17 @@ def test_a_game_in_a_headset_and_its_compositor_are_held_for_nobody(tmp_path):
     snapshot = Snapshot(busy("monado-service", "game", "job"), immersive=frozenset({"game"}))
     orders = assign(snapshot, Preferences(apps={"monado-service": App(compositor=True)})).values()
     assert [order.exempt for order in orders] == [True, True, False]
+
+
+def test_a_service_is_given_the_others_claims_only_to_read():
+    board, own = Board(), Claims()
+    _, writable, readable = board.descriptors(own)
+    board.claims.activity.lease = 7
+    assert os.pread(readable, 1, Activity.lease.offset) == b"\7"
+    assert os.pread(writable, 1, Activity.lease.offset) == b"\0"
+    with pytest.raises(PermissionError):
+        mmap.mmap(readable, 0)
+    assert os.fstat(readable).st_mode & 0o077 == 0
 
 
 def test_a_default_device_does_not_move_protected_applications():
