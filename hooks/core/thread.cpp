@@ -42,6 +42,7 @@ bool application_lives() {
   DIR* threads = opendir("/proc/self/task");
   if (threads == nullptr) return true;
   bool lives = false;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nobody else has this stream
   while (const dirent* entry = lives ? nullptr : readdir(threads)) {
     lives = entry->d_name[0] != '.' && keeps_alive(strtol(entry->d_name, nullptr, 10));
   }
@@ -55,7 +56,7 @@ struct Last {
     while (keeps_alive(getpid())) nap(kSecond);
     // A list of threads can miss one while another ends, so it must be empty twice.
     for (int empty = 0; empty < 2; empty = application_lives() ? 0 : empty + 1) nap(100 * kMs);
-    exit(0);
+    exit(0);  // NOLINT(concurrency-mt-unsafe): no other thread of the application is left
   }
 };
 

@@ -12,7 +12,8 @@
 namespace pacue {
 namespace {
 
-__attribute__((constructor)) void note_command(int count, char** arguments) {
+// A priority of its own, or link-time optimisation merges it with others and drops its arguments.
+__attribute__((constructor(150))) void note_command(int count, char** arguments) {
   if (count < 2 || !is_interpreter(program_invocation_short_name)) return;
   const int error = errno;
   std::array<char, 250> name{};  // the most that the kernel takes

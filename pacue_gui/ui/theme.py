@@ -43,6 +43,13 @@ QTabBar::tab { padding: 5px 14px; margin-right: 4px; border: 2px solid transpare
                border-radius: 7px }
 QTabBar::tab:selected { background: palette(base) }
 QListView, QScrollArea, QScrollArea > QWidget > QWidget { background: transparent; border: none }
+QScrollBar { background: transparent; border: none }
+QScrollBar:vertical { width: 12px }
+QScrollBar:horizontal { height: 12px }
+QScrollBar::handle { background: palette(mid); border-radius: 3px; margin: 3px; min-height: 24px;
+                     min-width: 6px }
+QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0 }
+QScrollBar::add-page, QScrollBar::sub-page { background: none }
 QCheckBox::indicator:unchecked { width: 11px; height: 11px; margin-right: 1px; border-radius: 2px;
                                  border: 1px solid palette(placeholder-text) }
 QProgressBar { background: palette(button); border-radius: 4px; max-height: 8px }

@@ -14,6 +14,8 @@ from tests.support import ROOT, compile_c, finished, run
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installation_works_outside_the_checkout(rig, manager, source):
     pip = sys.executable, "-m", "pip"
+    # The other tests use an optimised build, which takes twice as long to make.
+    rig.environment["SKBUILD_CMAKE_DEFINE"] = "CMAKE_CXX_FLAGS_RELEASE=-O0"
     wanted = f"git+file://{ROOT}"
     if source == "wheel":
         run(rig, sys.executable, "-m", "build", "--no-isolation", "-o", ".", ROOT, timeout=500)

@@ -236,6 +236,8 @@ def test_the_overview_shows_history_frames_and_why_and_changes_settings(user, de
     user.click(user.list.viewport(), user.row("ollama").topLeft() + QPoint(150, 20))
     user.xdotool("key", "alt+i", "ctrl+a", "4", "0", "Return", "alt+f", "ctrl+a", "2", "4", "Tab")
     user.until(lambda: (user.rig.app("ollama").limit, user.rig.app("ollama").fps) == (40, 24))
+    user.xdotool("key", "alt+g", "ctrl+a", "7", "5", "Tab")
+    user.until(lambda: user.rig.app("ollama").target == 75)
     user.xdotool("key", "alt+t")
     user.until(lambda: user.rig.app("ollama").tier == "protected")
     user.xdotool("key", "alt+a")
