@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+#include <time.h>
 #include <vulkan/vulkan.h>
 
 #define TYPE(name) .sType = VK_STRUCTURE_TYPE_##name
@@ -43,7 +43,7 @@ static void submit(void) {
 // The process must outlast this, and then write out what it printed.
 static void* outlive_main(void* submits) {
   if (submits != NULL) submit();
-  sleep(2);
+  nanosleep(&(struct timespec){.tv_sec = 2}, NULL);
   puts("slept");
   return NULL;
 }
