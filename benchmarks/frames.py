@@ -148,9 +148,9 @@ class _Player:
             ended = job.clock()
         return job.done_between(began, ended)
 
-    def score(self, run: Run, solo: Run, speed: float) -> Score:
+    def score(self, run: Run, solo: Run, base: figures.FrameTimes, speed: float) -> Score:
         frames, hz = run.counted(0), self.scene.hz
-        times, base = figures.frame_times(frames), figures.frame_times(solo.counted(0))
+        times = figures.frame_times(frames)
         late = sum(ms > 1000 / hz for ms in figures.times_ms(frames))
         # The shorter frame time leaves more idle time to account for.
         idle = 1 - min(times.p50, base.p50) / 1000 * solo.rate(0)
@@ -192,10 +192,13 @@ def _measure(stage: Stage, scene: Scene, traces: dict[str, Sequence[float]]) -> 
                 traces[name] = figures.times_ms(runs[name].counted(0))
                 if name == PACUE:
                     back_rate = player.rate_alone()
-            solos.append(figures.frame_times(runs["Alone"].counted(0)))
+            # Awake cores make the usual frame quicker, and the worst one slower.
+            awake = stage.alone(player.front, stage.options.seconds / 2, scene.front_api, True)
+            both = (figures.frame_times(run.counted(0)) for run in (runs["Alone"], awake))
+            solos.append(base := figures.FrameTimes(*map(min, *both)))
             for name in stage.due_in(repeat):
                 scores[name].append(
-                    player.score(runs[name], runs["Alone"], rates[name] / back_rate)
+                    player.score(runs[name], runs["Alone"], base, rates[name] / back_rate)
                 )
     typical = {name: Score(*medians(found)) for name, found in scores.items()}
     return [

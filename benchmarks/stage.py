@@ -123,7 +123,7 @@ class Stage:
         for spinner in self._spinners:
             spinner.send_signal(signal.SIGSTOP)
 
-    def alone(self, job: Job, seconds: float = 1, api: str = "") -> Run:
+    def alone(self, job: Job, seconds: float = 1, api: str = "", awake: bool = False) -> Run:
         """With no hook."""
-        with self._awake() if job.hz else contextlib.nullcontext():
+        with self._awake() if awake else contextlib.nullcontext():
             return self.play([(self.worker(UNMANAGED, FRONT, api), job)], seconds, settle=0.1)

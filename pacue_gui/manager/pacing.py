@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from pacue_gui.layout import Reason
+from pacue_gui.layout import FOREVER, Reason
 from pacue_gui.manager.observer import Presence, View
 from pacue_gui.manager.seats import Sitter
 from pacue_gui.policy import slack
@@ -34,7 +34,9 @@ class Pacing:
         due = now - self._sampled_at >= Slack.SAMPLE_EVERY * 3 // 4
         allowances, self.alert = {}, self.alert and not due
         for key, parts in apps.items():
-            if not any(part.frames for part in parts):
+            if not any(
+                part.frames and now - part.frames.last_at < _drawing_for(part) for part in parts
+            ):
                 continue
             place = key, view.levels[key[1]]
             if not due and place in self._watches and key in self.allowances:
@@ -53,6 +55,12 @@ class Pacing:
             if place[0] in allowances or now - watch.framed_at < Slack.LONGEST_WAIT
         }
         self._sampled_at = now if due else self._sampled_at
+
+
+def _drawing_for(part: Presence) -> int:
+    """A job can keep a steady rate for a moment by chance, and is no window for that."""
+    is_job = part.sitter and not part.sitter.claims.presents
+    return 2 * Slack.LONGEST_MEASURE if is_job else FOREVER
 
 
 def _sample(
@@ -78,6 +86,7 @@ def _sample(
         hooked=hooked,
         target=SECOND / target if target else 0,
         contested=not preferences.paused and any(sitter.active for sitter in below),
+        crowded=len({sitter.guest.app for sitter in below if sitter.active}) > 1,
         clear_since=min(max(ends, default=0), now),
         floor_until=min(max((s.claims.forced_until for s in below), default=0), now),
         waste=_waste(sum(_sensed_load(p) for p in here if p.sitter not in below), below)

@@ -19,6 +19,7 @@ from pacue_gui.protocol import Device
 _ACTIVE_FOR = SECOND // 2
 _DORMANT_AFTER = 4 * SECOND  # longer than the load sensors remember
 _HELD = 0.1  # of the time
+_REASONS = tuple(layout.Reason)
 _YIELDING = layout.Reason.BUSY, layout.Reason.NO_GAP
 
 
@@ -103,8 +104,6 @@ class Sitter:
         """Its load by the sensor."""
         self.filled = 1.0
         """How much of the time that the hook counts the processor really gives it."""
-        self.recent = Rates()
-        """Over the last half."""
         self.reason: layout.Reason | None = None
         """Why it is held, if it is."""
         self.frames = Frames()
@@ -160,12 +159,12 @@ class Sitter:
         history.append(latest)
         while len(history) > 2 and now - history[1].time >= SECOND:
             history.popleft()
-        rates = Rates() if self.vacant else latest.since(history[0])
-        earlier = (one for one in reversed(history) if now - one.time >= 0.45 * SECOND)
-        self.recent = latest.since(next(earlier, history[0]))
-        self.usage = rates.usage
-        mostly = layout.Reason(rates.held.index(max(rates.held)))
-        self.reason = mostly if sum(rates.held) > _HELD else None
+        first = history[0]
+        span = max(now - first.time, 1)
+        self.usage = 0 if self.vacant else min(max((latest.busy - first.busy) / span, 0), 1)
+        held = list(map(operator.sub, latest.held, first.held))
+        is_held = sum(held) > _HELD * span and not self.vacant
+        self.reason = _REASONS[held.index(max(held))] if is_held else None
         self.demand = max(self.demand if self.held else 0, self.usage)
         last_sign = max(claims.busy_until, claims.waiting_until)
         self.active = self.held or (-SECOND < now - last_sign < _ACTIVE_FOR and not self.vacant)
@@ -175,6 +174,14 @@ class Sitter:
         presents = self.device.api in ("vulkan", "opengl") and bool(claims.presents)
         self.draws = presents and now - self.frames.last_at < SECOND
 
+    @property
+    def recent(self) -> Rates:
+        """Over the last half second."""
+        if not (history := self._history):
+            return Rates()
+        earlier = (one for one in reversed(history) if history[-1].time - one.time >= 0.45 * SECOND)
+        return history[-1].since(next(earlier, history[0]))
+
     def compare(self, load: float) -> None:
         """What the hook counts includes others' turns, and on a software device idle cores."""
         self.sensed = load or None
@@ -183,6 +190,8 @@ class Sitter:
 
     def _read_frames(self, now: int) -> None:
         count, frames = self._log.count, []
+        if count == self._logged:
+            return
         end = min(max(self.claims.framed_at, now - SECOND), now)
         for number in reversed(range(max(self._logged, count - layout.LOGGED_FRAMES), count)):
             interval = self._log.times[number % layout.LOGGED_FRAMES] * layout.FRAME_UNIT_NS

@@ -58,6 +58,7 @@ class _Contest:
         at_work = [*self.busy_seats, *(use.app for use, _ in self.rooms)]
         top = min((levels[app] for app in at_work), default=0)
         self.held = {app for app in self.busy_seats if levels[app] > top} - self.exempt
+        self.lowest_held = max((levels[app] for app in self.held), default=0)
 
     def _room_for(self, use: Use) -> rooms.Room | None:
         """What those below it must do, beyond minding its claims."""
@@ -123,7 +124,7 @@ class _Contest:
         unhooked = (other.load for other, _ in above if other.seat is None or other.apart)
         # An application has one account, however many of its processes are at work.
         part = 1 / max(1, self.busy_seats[use.app])
-        others_wait = any(self.levels[other] > level for other in self.held)
+        others_wait = self.lowest_held > level
         fps = frame_cap(use.app, others_wait, snapshot, preferences)
         limit = WAITING_LIMIT if waits_for_mains(use, snapshot, preferences) else app.limit
         return Assignment(

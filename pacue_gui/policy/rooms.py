@@ -20,6 +20,9 @@ class Room:
     app: str = ""
 
 
+_ALL = Room()
+
+
 def _spare(allowance: Allowance) -> float:
     period = min(allowance.period or Slack.LONGEST_PERIOD, Slack.LONGEST_PERIOD)
     return period * (1 - allowance.load)
@@ -72,6 +75,8 @@ def room_by_load(app: str, load: float, card: Card, floor: float) -> Room:
 
 
 def tightest(rooms: list[Room]) -> Room:
-    room = min(rooms, key=lambda room: (room.duty, room.longest_ns or FOREVER), default=Room())
+    if len(rooms) < 2:
+        return rooms[0] if rooms else _ALL
+    room = min(rooms, key=lambda room: (room.duty, room.longest_ns or FOREVER))
     longest = min((room.longest_ns for room in rooms if room.longest_ns), default=0)
     return replace(room, longest_ns=longest)

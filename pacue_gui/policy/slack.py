@@ -39,6 +39,8 @@ class Sample:
     """The longest interval that the user accepts, if that is set."""
     contested: bool = False
     """Less important applications have work for its processor."""
+    crowded: bool = False
+    """There are several."""
     clear_since: int = 0
     """None of that has run beside its frames since then."""
     floor_until: int = 0
@@ -101,6 +103,8 @@ class Watch:
     alone: Rhythm = field(default_factory=Rhythm)
     learned_at: int = 0
     framed_at: int = 0
+    idle_at: int = 0
+    """When it last had little to do."""
     recent_period: float = 0
     phase: int = 0
     load: float = 0
@@ -192,6 +196,7 @@ def _note(watch: Watch, sample: Sample) -> Watch:
     # Nothing caps a window that has no hook, so it uses more than its target needs.
     needed = watch.recent_period / sample.target if sample.target and not sample.hooked else 1
     load = sample.load * min(needed, 1)
+    watch = replace(watch, idle_at=sample.now) if load < Slack.LIGHT else watch
     return replace(watch, load=max(load, min(Slack.LOAD_DECAY * watch.load, 2 * load)))
 
 
@@ -200,8 +205,8 @@ def _judge(watch: Watch, sample: Sample) -> Watch:
     # The floor is given whatever it costs, so its frames say nothing about the opening.
     since = sample.floor_until + Slack.SETTLE
     intervals = [frame.interval for frame in sample.frames if frame.end - frame.interval >= since]
-    silence = now - max(watch.framed_at, since)
-    stuck = sample.hooked and watch.load >= Slack.LIGHT and silence > max(Slack.PAUSE, 4 * period)
+    silence = now - max(watch.framed_at, watch.idle_at, since)
+    stuck = sample.hooked and silence > 2 * max(Slack.PAUSE, 4 * period)
     queued = sample.queued * (len(intervals) == len(sample.frames))
     lag = watch.lag.plus([silence] if stuck else intervals, queued, alone, period)
     hurt = alone.known and (stuck or lag.is_hurt(alone, period))
@@ -233,6 +238,7 @@ def _measure(watch: Watch, measurement: Measurement, sample: Sample) -> Watch:
     noise = Slack.TOLERANCE + 3 * (seen.error + before.error)
     same = seen.known and before.known and abs(seen.period / before.period - 1) <= noise
     alone = before.plus(seen.intervals, seen.queues) if same else seen
+    alone = before if not seen.known and watch.load < Slack.LIGHT else alone  # it has paused
     watch = replace(watch, measurement=None, alone=alone, learned_at=now)
     lag = measurement.lag
     if seen.known and not before.known:
@@ -323,6 +329,7 @@ def _open(watch: Watch, sample: Sample) -> Watch:
 def _fill(watch: Watch, sample: Sample) -> Watch:
     overrun, now = watch.filling.overrun, sample.now
     allowed = Slack.WASTE if watch.load < Slack.COMFORTABLE else Slack.HEAVY_WASTE
+    allowed = Slack.CROWD_WASTE if sample.crowded else allowed
     wasteful = sample.waste > allowed and watch.opening != Opening.SHUT
     if wasteful:
         overrun = min(max(Slack.OVERRUN_GROWTH * overrun, Slack.LEAST_OVERRUN), 1)

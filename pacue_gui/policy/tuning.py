@@ -96,6 +96,7 @@ class Slack:
     # Filling gaps.
     MISLEADING = 0.45  # a hook whose count is this far above the sensor's has counted sleep
     WASTE = 0.075  # of the idle time, may be lost to margins before work runs into frames
+    CROWD_WASTE = 0.15  # several jobs also lose time in changing over, which no overrun mends
     HEAVY_WASTE = 0.04  # short gaps lose more to latency, which is not seen as waste
     LEAST_OVERRUN = 1 / 24  # the first step
     OVERRUN_GROWTH, OVERRUN_DECAY = 1.5, 0.9  # at each sample; waste is seen a few samples late
