@@ -68,18 +68,24 @@ class Lag:
     """Frames, net of those that caught up."""
     stutters: float = 0
     """Frames that came too late to be shown, or waited behind the one before."""
+    since_pause: int = Slack.ENOUGH
+    """Frames since an interval that was long enough to be a pause."""
 
     def plus(self, intervals: Sequence[int], queued: int, alone: Rhythm, period: float) -> "Lag":
-        frames, time, behind = self.frames, self.time, self.behind
+        frames, time, behind, since_pause = self.frames, self.time, self.behind, self.since_pause
         usual = 1 if alone.queues is None else 3 * alone.queues
         stutters = self.stutters + max(queued - usual * len(intervals), 0)
         stutter = (Slack.STUTTER + 2 * alone.spread) * period
         for interval in intervals:
-            # One long interval may be a pause, or any hiccup, and counts as one frame.
+            long, lone = interval > _longest(period), since_pause >= Slack.ENOUGH
+            since_pause = 0 if long else since_pause + 1
+            if long and lone:  # the window had nothing new to show
+                continue
+            # Any hiccup can make one interval long, so none counts as more than a frame.
             behind = max(0, behind + min(interval / period - 1, 1) - Slack.TOLERANCE - alone.error)
             stutters = max(0, stutters + (interval > stutter) - Slack.TOLERANCE - alone.stutters)
             frames, time = (frames + 1, time + interval) if behind or stutters else (0, 0)
-        return Lag(frames, time, behind, stutters)
+        return Lag(frames, time, behind, stutters, since_pause)
 
     def is_hurt(self, alone: Rhythm, period: float) -> bool:
         alarm = max(Slack.ALARM, Slack.LEAST_ALARM / period)

@@ -8,7 +8,7 @@ not, the cause lay elsewhere, and it opens again at once.
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean
+from statistics import fmean, median_low
 
 from pacue_gui.policy.model import Card
 from pacue_gui.policy.rhythm import Frame, Lag, Rhythm, phase_of
@@ -208,7 +208,7 @@ def _judge(watch: Watch, sample: Sample) -> Watch:
     silence = now - max(watch.framed_at, watch.idle_at, since)
     stuck = sample.hooked and silence > 2 * max(Slack.PAUSE, 4 * period)
     queued = sample.queued * (len(intervals) == len(sample.frames))
-    lag = watch.lag.plus([silence] if stuck else intervals, queued, alone, period)
+    lag = Lag(1, silence) if stuck else watch.lag.plus(intervals, queued, alone, period)
     hurt = alone.known and (stuck or lag.is_hurt(alone, period))
 
     heavy = watch.load >= Slack.COMFORTABLE
@@ -218,7 +218,11 @@ def _judge(watch: Watch, sample: Sample) -> Watch:
     urgent = hurt and heavy and alone.spread < Slack.IRREGULAR
     if urgent or ((hurt or doubtful) and now >= watch.quiet_until):
         # With nothing to compare them with, these frames are judged afterwards.
-        latest = Lag(len(intervals), sum(intervals)) if intervals and not alone.known else None
+        latest = (
+            Lag(len(intervals), len(intervals) * median_low(intervals))
+            if intervals and not alone.known
+            else None
+        )
         measurement = Measurement(now, lag if hurt else latest, watch.opening)
         return replace(watch, lag=Lag(), measurement=measurement)
     return replace(watch, lag=Lag() if hurt else lag)

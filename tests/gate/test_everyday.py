@@ -110,6 +110,18 @@ def test_a_window_that_slows_by_itself_costs_the_job_little(bridge, hooked):
 
 
 @hooks
+def test_a_window_that_resumes_at_a_lower_rate_is_not_taken_to_be_hurt(bridge, hooked):
+    card = play(bridge, window(0.25, hooked=hooked, pace=Pace.LIMITER), LONG_STEPS)
+    front = card.processes[0]
+    front.freeze(card.now)
+    card.run(1)
+    front.habits[3] = 2 * PERIOD
+    front.freeze(2**60)
+    card.run(2)
+    assert card.run(10)[1] > 0.8
+
+
+@hooks
 def test_irregular_redraws_leave_a_job_its_speed(bridge, hooked):
     front = window(0.15, hooked=hooked, period=150 * MS, jitter=140 * MS, pace=Pace.LIMITER)
     assert play(bridge, front, LONG_STEPS).run(30)[1] > 0.9
