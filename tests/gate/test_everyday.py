@@ -113,6 +113,8 @@ def test_a_window_that_slows_by_itself_costs_the_job_little(bridge, hooked):
 def test_a_window_that_resumes_at_a_lower_rate_is_not_taken_to_be_hurt(bridge, hooked):
     card = play(bridge, window(0.25, hooked=hooked, pace=Pace.LIMITER), LONG_STEPS)
     front = card.processes[0]
+    while front.sitter and front.sitter.claims.running_since:
+        card.run(0.001)
     front.freeze(card.now)
     card.run(1)
     front.habits[3] = 2 * PERIOD
