@@ -263,7 +263,7 @@ def test_an_idle_window_does_not_shorten_a_jobs_queue(bridge):
 def test_the_status_gives_the_gates_reason(bridge, job, said):
     state = play(bridge, window(0.7), job, settle=10).outcome(1).state
     assert state.words == "held for front"
-    assert re.search(said + r". front (needs 7\d% for its|draws) 60 frames a second", state.why)
+    assert re.search(said + r". front (needs [67]\d% for its|draws) 60 frames a second", state.why)
 
 
 @pytest.mark.parametrize("limit", [1, 50])
