@@ -65,9 +65,10 @@ class Gates:
         for board in self._boards.values():
             services = (s for s in self.sitters if s.board is board and s.guest.outsider)
             board.orders.listeners = sum(sitter.active for sitter in services)
+        any_changed = any(changed)
         for sitter in self.sitters:
             # Those with work in flight are asked to renew their claims, which would soon lapse.
-            if sitter.claims.running_since or (any(changed) and not sitter.dormant):
+            if sitter.claims.running_since or (any_changed and not sitter.dormant):
                 sitter.nudge()
 
     def outcome(self, presence: Presence, view: View, preferences: Preferences) -> Outcome:

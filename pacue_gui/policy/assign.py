@@ -83,7 +83,9 @@ class _Contest:
         """Services cannot take the lease, so equals that would fill the same gaps take shifts.
         Each service's seat has one, and the user's own seats have one together, under None."""
         held = [use for use in self.managed if use.app in self.held and use.active]
-        best = min((self.levels[use.app] for use in held), default=0)
+        if not any(use.apart for use in held):
+            return {}
+        best = min(self.levels[use.app] for use in held)
         weights: dict[int | None, float] = defaultdict(float)
         loads: dict[int | None, float] = defaultdict(float)
         for use in (use for use in held if self.levels[use.app] == best):
